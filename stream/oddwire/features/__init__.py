@@ -1,0 +1,1 @@
+"""From a transaction to numbers: fields, categories, card history and merchant risk."""

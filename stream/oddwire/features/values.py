@@ -1,0 +1,82 @@
+"""The one reading of a single value: a name, a moment, or something that may be a card number."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from oddwire.features.schema import Text
+
+DAY_S = 86_400.0
+
+CALENDAR_FROM_S = 1e8
+"""Smaller times are on the data's own clock, such as seconds since the file's first row."""
+
+EPOCH_UNIT_FROM = 1e11
+"""In seconds this is the year 5138, so larger numbers are milli-, micro- or nanoseconds."""
+
+_EPOCH = datetime(1970, 1, 1)
+_LAST_S = 253_402_300_799.0
+_CARD_LIKE = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){11,18}(?![\w-])")
+_LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}")
+
+
+def as_text(value: Text) -> str:
+    """Spell a value so that 7, 7.0 and " 7" are the same. A blank is the empty string."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_seconds(value: object) -> float:
+    """Read an ISO 8601 time (UTC unless it has a zone) or an epoch number. Raises ValueError."""
+    if isinstance(value, str):
+        text = value.strip()
+        value = datetime.fromisoformat(text) if text[4:5] == "-" else float(text)
+    if isinstance(value, datetime):
+        return value.timestamp() if value.tzinfo else (value - _EPOCH).total_seconds()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("not a time")
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if abs(value) < EPOCH_UNIT_FROM * per_second:
+            return value / per_second
+    raise ValueError("not a time")
+
+
+def join_time(parts: tuple[object, ...]) -> float:
+    """Read a time that is spread over columns, in the order of `Roles.time`."""
+    texts = [as_text(part) if isinstance(part, int | float) else str(part) for part in parts]
+    if len(texts) == 2:
+        day, clock = texts[0].strip()[:10], texts[1]
+    else:
+        day, clock = "{:0>4}-{:0>2}-{:0>2}".format(*texts[:3]), "".join(texts[3:]) or "00:00"
+    hour, _, rest = clock.strip().partition(":")
+    return as_seconds(f"{day}T{hour:0>2}:{rest or '00'}")
+
+
+def show_time(seconds: float) -> str | float | None:
+    """A time as messages carry it: ISO 8601 in UTC, or plain seconds on the data's own clock."""
+    if math.isnan(seconds):
+        return None
+    if not CALENDAR_FROM_S <= seconds <= _LAST_S:
+        return seconds
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+def card_like(text: str) -> list[str]:
+    """The runs of 12 to 19 digits in a text, which is how long card numbers are."""
+    return _CARD_LIKE.findall(text)
+
+
+def passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
+    doubled = (2 * digit - 9 * (digit > 4) for digit in digits[1::2])
+    return (sum(digits[::2]) + sum(doubled)) % 10 == 0
+
+
+def masked(text: str) -> str:
+    """Hide anything long enough to be a card number."""
+    return _LONG_DIGITS.sub("[hidden]", text)

@@ -1,0 +1,1 @@
+"""Everything that happens before a model goes live: reading tables, fitting, reporting."""
