@@ -49,6 +49,10 @@ _NAMES = {
 _CALENDAR = tuple(f"{_OF}?{part}" for part in ("year", "month", "day(?:ofmonth)?"))
 _CLOCK = f"{_OF}?(?:local)?(?:time|timeofday|clock)|uhrzeit|zeit|heure|hora"
 _DISTINCT_ID_SHARE = 0.9
+_FEW_VALUES = 10
+_CARD_KINDS = r"(?i)^(?:visa|master ?card|amex|credit|debit)$"
+_DATES_AS_NUMBERS = ((36_526, 73_051), (19e6, 21e6), (19e12, 21e12))
+"""A spreadsheet's day numbers, 20260301 and 20260301062100. All would pass for seconds."""
 _NO_ROLES = Roles()
 
 
@@ -68,9 +72,10 @@ def guess_roles(
         if role == "time":
             found[role] = _given_time(frame, found[role], free) or _guess_time(frame, free)
         elif not found[role] and (found["time"] or role not in ("card", "merchant")):
-            fitting = (c.name for c in _named(free, *_NAMES[role]) if _fits(role, c))
-            found[role] = next(((name,) for name in fitting), ())
+            found[role] = _guess(role, free)
     time = found.pop("time")
+    if len(time) == 1:
+        _require_real_time(frame[time[0]])
     return Roles(time=time, **{role: names[0] for role, names in found.items() if names})
 
 
@@ -105,6 +110,14 @@ def _named(columns: list[pl.Series], *patterns: str) -> Iterator[pl.Series]:
                 yield column
 
 
+def _guess(role: str, free: list[pl.Series]) -> tuple[str, ...]:
+    fitting = [column for column in _named(free, *_NAMES[role]) if _fits(role, column)]
+    if role == "card" and len(fitting) > 1:
+        # A card may be numbered 0, 1, 2 within its customer, who is then the better key.
+        fitting.sort(key=lambda column: column.n_unique() <= _FEW_VALUES)
+    return (fitting[0].name,) if fitting else ()
+
+
 def _fits(role: str, column: pl.Series) -> bool:
     values = column.drop_nulls()
     if values.is_empty():
@@ -118,13 +131,15 @@ def _fits(role: str, column: pl.Series) -> bool:
             return False
     elif not (values.dtype == pl.String or values.dtype.is_integer()):
         return False
+    if role == "card" and values.dtype == pl.String:
+        return not values.str.contains(_CARD_KINDS).any()
     return role != "id" or values.n_unique() >= _DISTINCT_ID_SHARE * len(column)
 
 
 def _is_label(values: pl.Series) -> bool:
     # A faulty column that is plainly the label must be reported, not become a feature.
     if "fraud" in values.name.casefold():
-        return values.n_unique() <= 10
+        return values.n_unique() <= _FEW_VALUES
     try:
         labels_of(values.unique().to_frame(), values.name)
     except InputError:
@@ -156,6 +171,16 @@ def _guess_time(frame: pl.DataFrame, free: list[pl.Series]) -> tuple[str, ...]:
         except InputError:
             continue
     return ()
+
+
+def _require_real_time(column: pl.Series) -> None:
+    if not (column.dtype.is_numeric() and re.search("(?i)date|stamp", column.name)):
+        return
+    if column.count() and any(column.is_between(*span).all() for span in _DATES_AS_NUMBERS):
+        raise InputError(
+            f"Column {shown(column.name)} seems to hold dates written as numbers, not seconds. "
+            "Save them as 2026-03-01 06:21:00, or leave the column out with --ignore."
+        )
 
 
 def _completed(column: pl.Series, free: list[pl.Series]) -> tuple[str, ...]:

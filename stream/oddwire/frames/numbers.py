@@ -57,8 +57,10 @@ def count_numbers(text: pl.Series) -> Counter[str]:
         "either mark, a comma": either.str.contains(",", literal=True).sum(),
         "point fractions": numbers.str.contains(r"[.eE]").sum(),
         "comma fractions": numbers.str.contains(r"[,eE]").sum(),
-        "ids": len(ids),
-        "ids beyond Int64": 0 if plain_integers(ids) is not None else len(ids),
+        "not whole": numbers.str.contains(r"[.,][0-9]*[1-9]").sum(),
+        "ids unfit for Int64": (
+            ids.cast(pl.Int64, strict=False).cast(pl.String).ne_missing(ids)
+        ).sum(),
         "long ids": ids.str.contains(r"[0-9]{16}").sum(),
     }
     return Counter({name: int(count) for name, count in counts.items()})

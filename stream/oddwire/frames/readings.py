@@ -18,6 +18,7 @@ DATE_ORDERS = ("day-first", "month-first")
 Kind = Literal["text", "boolean", "integer", "number", "date"]
 
 _BOOLEAN = r"(?i)^(?:true|false)$"
+_OPEN_TO_DOUBT = r"[0-9][.,][0-9]{3}|^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _STRAY_SHARE = 0.1
 """Whole numbers mixed with more other text than this are codes, as postcodes are."""
 _REMEDY = "Correct or empty it, or name the column with --ignore, --id, --card or --merchant."
@@ -85,7 +86,7 @@ class Evidence:
             found.update(count_numbers(text))
         self.counts.update(found)
         if self.example is None and (found["either mark"] or found["either order"]):
-            self.example = next(iter(text.filter(text.str.contains(r"[0-9][.,/-][0-9]"))), None)
+            self.example = text.filter(text.str.contains(_OPEN_TO_DOUBT)).head(1).str.join()[0]
         return self
 
     def kind(self) -> Kind:
@@ -98,12 +99,12 @@ class Evidence:
         if counts["dates"] * 2 > values:
             return "date"
         marked = counts["point"] + counts["comma"] + counts["either mark"]
-        if numbers * 2 <= values or (counts["long ids"] and marked):
+        if numbers * 2 <= values:
             return "text"
         if marked:
-            return "number"
+            return "text" if counts["long ids"] and not counts["not whole"] else "number"
         codes = values - numbers > max(1, _STRAY_SHARE * values)
-        return "text" if codes or counts["ids beyond Int64"] else "integer"
+        return "text" if codes or counts["ids unfit for Int64"] else "integer"
 
     def shows(self, styles: tuple[str, str]) -> str | None:
         """The style that most of the values which fit only one have."""

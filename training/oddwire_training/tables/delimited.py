@@ -16,6 +16,7 @@ from oddwire_training.tables.text_file import TextFile
 
 _PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"-?(?:[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})|0\.[0-9]+)")
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 class Delimited:
@@ -36,7 +37,7 @@ class Delimited:
         self.usual_decimal = "point" if pointed or self._layout.separator != ";" else None
 
     def chunks(self, names: list[str]) -> Iterator[pl.DataFrame]:
-        first_row = 0
+        first_row, last_row = 0, pl.DataFrame()
         for block in self._blocks():
             # Polars notices a row that is too long only if it reads every field.
             frame = self._parsed(block, None)
@@ -47,7 +48,10 @@ class Delimited:
                 cells = trimmed(frame[field])
                 reject(cells, cells.is_not_null(), "has no header. Add one.", first_row)
             first_row += frame.height
+            last_row = frame.select(list(self._names)).tail(1) if frame.height else last_row
             yield self._named(frame, names)
+        if any(map(_is_total, last_row.rows())):
+            raise InputError(f"Row {first_row} is a total, not a transaction. Remove it.")
 
     def skim(self, names: list[str]) -> Iterator[pl.DataFrame]:
         wanted = [field for field, name in self._names.items() if name in names]
@@ -109,6 +113,11 @@ class Delimited:
 def _decimals(sample: list[str]) -> bool:
     """Whether Polars can parse the column itself: it has a decimal point, and is no id."""
     return any(map(_SURELY_DECIMAL.fullmatch, sample)) and all(map(_PLAIN.fullmatch, sample))
+
+
+def _is_total(row: tuple[object, ...]) -> bool:
+    cells = [text for cell in row if cell is not None and (text := str(cell).strip())]
+    return 0 < len(cells) < len(row) and bool(_TOTAL.fullmatch(cells[0]))
 
 
 def _has_quoted_cells(frame: pl.DataFrame) -> bool:

@@ -23,7 +23,9 @@ class JsonLines:
                 schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
                 for key, dtype in schema.items():
                     found[key].add(dtype)
-        self._schema = {key: _common(dtypes - {pl.Null()}) for key, dtypes in found.items()}
+        # Where lines differ, Polars gives the keys in no fixed order.
+        keys = sorted(found, key=lambda key: (len(file.head.partition(f'"{key}"')[0]), key))
+        self._schema = {key: _common(found[key] - {pl.Null()}) for key in keys}
         self.columns = [(key.strip(), dtype) for key, dtype in self._schema.items()]
 
     def chunks(self, names: list[str]) -> Iterator[pl.DataFrame]:

@@ -36,7 +36,7 @@ def find_layout(head: str) -> Layout:
     tables = {mark: _rows(head, mark) for mark in (declared[1] if declared else SEPARATORS)}
     layouts = [_layout(mark, rows) for mark, rows in tables.items() if rows]
     if not layouts:
-        raise InputError("It is empty. Give a file with a header and rows.")
+        raise InputError("It has no header row. Give a file with a header and rows.")
     layout = max(layouts, key=_fit)
     names = [name for name in layout.header if name]
     if _has_values(names) and names[:2] != ["0", "1"]:
@@ -49,9 +49,8 @@ def find_layout(head: str) -> Layout:
 
 def split_rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """The trimmed cells of each row that is not empty, with the line on which it ends."""
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ", strict=strict
-    )
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells

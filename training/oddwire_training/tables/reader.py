@@ -1,5 +1,6 @@
 """A file as typed columns: survey its text columns, then convert every chunk the same way."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ import polars as pl
 
 from oddwire.errors import InputError
 from oddwire.features.schema import fold
-from oddwire.frames.columns import require_distinct
+from oddwire.frames.columns import require_distinct, shown
 from oddwire.frames.readings import DEFAULT_OPTIONS, Reading, ReadOptions
 from oddwire.frames.typed_columns import convert, open_columns, survey
 from oddwire_training.tables.delimited import Delimited
@@ -73,7 +74,9 @@ def _open(
     wanted = None if columns is None else set(map(fold, columns))
     chosen = [column for column in source.columns if wanted is None or fold(column[0]) in wanted]
     if not chosen and columns:
-        raise InputError(f"It has none of the columns {', '.join(list(columns)[:20])}.")
+        raise InputError(f"It has none of the columns {', '.join(map(shown, [*columns][:20]))}.")
+    if not chosen:
+        raise InputError("It has no columns. Give a file with transactions.")
     if len(chosen) > MAX_COLUMNS:
         raise InputError(f"It has {len(chosen):,} columns. Keep at most {MAX_COLUMNS:,}.")
     require_distinct(name for name, _ in chosen)
@@ -90,9 +93,9 @@ def _source(path: Path, options: ReadOptions, text: Collection[str]) -> Source:
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise InputError("It is a workbook or a zip archive. Save the table as CSV or Parquet.")
     file = TextFile(path, options.encoding, compressed=magic.startswith(b"\x1f\x8b"))
-    if not file.head.strip():
+    if not re.search(r"\w", file.head):
         raise InputError("It is empty. Give a file with a header and rows.")
-    if file.head.lstrip("[ \t\n").startswith("{"):
+    if file.head.lstrip("[ \t\n").startswith("{") or {".jsonl", ".ndjson"} & {*path.suffixes}:
         return JsonLines(file)
     return Delimited(file, options, text)
 
