@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+ARGS ?=
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+
+.PHONY: demo test kafka lint dashboards
+
+demo: $(VENV)/.base
+	$(BIN)/oddwire demo $(ARGS)
+
+test: $(VENV)/.tensorflow
+	. $(BIN)/activate && pytest -n 2 --dist loadfile $(ARGS)
+
+kafka:
+	$(PYTHON) -m tools.kafka_broker $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+dashboards: $(VENV)/.dev
+	$(BIN)/python -m tools.dashboards
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("oddwire needs Python 3.11 or later: pass PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.base
+	$(INSTALL) '.[dev]'
+	@touch $@
+
+$(VENV)/.tensorflow: $(VENV)/.dev
+	$(INSTALL) '.[dev,tensorflow]'
+	@touch $@
