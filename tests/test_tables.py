@@ -134,6 +134,7 @@ def test_a_named_encoding(tmp_path, encoding):
         (["10000000000000000", "7.5"], None, [1e16, 7.5]),
         (["True", "FALSE", ""], None, [True, False, None]),
         (["10115", "SW1A", "75001", "K1A", "20095"], None, None),
+        (["+254712345678", "+254712345679"], None, None),
         (["1.2.10", "1.2.11"], None, None),
         (['5" screen', "plain"], None, None),
         (['"a;b\nc"', '"say ""hi"""'], None, ["a;b\nc", 'say "hi"']),

@@ -12,7 +12,8 @@ _SPACERS = r"\s'\u2019"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 
 _EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_ID_LIKE = r"^[+-]?(?:0[0-9]+$|[0-9]{16})"
+_ID_LIKE = r"^[+-]?(?:0[0-9]+$|[0-9]{16})|^\+[0-9]{8,}$"
+"""Leading zeros, more digits than a float holds, or a phone number."""
 
 
 def _pattern(decimal: str) -> str:
