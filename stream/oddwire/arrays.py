@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,4 +21,6 @@ def kernel(function: _Function) -> _Function:
 
     There is no fast-math: it would let a row's score depend on its position in a batch.
     """
+    import numba  # here, so that modules which need only the types load quickly
+
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

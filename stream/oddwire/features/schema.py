@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from oddwire.arrays import Floats
+from oddwire.arrays import Floats, Ints
 
 Text = str | int | float | bool | None
 """An id, card, merchant or category as it arrived. `values.as_text` gives its one spelling."""
@@ -30,6 +30,11 @@ class Roles(msgspec.Struct, frozen=True, kw_only=True):
     card: str | None = None
     merchant: str | None = None
     category: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that name something, where 007 is not 7."""
+        return tuple(filter(None, (self.id, self.card, self.merchant, self.category)))
 
 
 class Schema(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,3 +79,19 @@ class Transactions:
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def take(self, positions: Ints) -> "Transactions":
+        """The transactions at these positions, in that order."""
+        wanted = positions.tolist()
+
+        def pick(column: Sequence[Text]) -> list[Text]:
+            return list(map(list(column).__getitem__, wanted))
+
+        ids, cards, merchants = (
+            None if column is None else pick(column)
+            for column in (self.ids, self.cards, self.merchants)
+        )
+        categories = list(map(pick, self.categories))
+        return Transactions(
+            self.numbers[positions], categories, self.times[positions], ids, cards, merchants
+        )
