@@ -1,0 +1,1 @@
+"""The ensemble, its calibration, reasons, and the model file."""

@@ -1,0 +1,40 @@
+"""Scoring that remembers: one transaction after another, in event time."""
+
+from typing import TYPE_CHECKING
+
+from oddwire.errors import InputError
+from oddwire.features.history import History
+
+if TYPE_CHECKING:
+    from oddwire.model.model import Frame, Input, Model, Scores
+
+
+class Session:
+    def __init__(self, model: "Model", history: History) -> None:
+        self.model = model
+        self.history = history
+
+    def score(self, transactions: "Input") -> "Scores":
+        """Score a list of dicts or a data frame, and add it to the history.
+
+        A list is taken as it comes, like a topic. A frame is taken in time order, like a file, and
+        its label column, if it has one, becomes known after the model's label delay.
+        """
+        model = self.model
+        if isinstance(transactions, list | tuple):
+            batch = model.decoder.convert(transactions)
+            return model.judge(model.measurer.measure(batch, self.history))
+        if not hasattr(transactions, "columns"):
+            raise InputError("Transactions must be a list of dicts, or a pandas or Polars frame.")
+        return self.score_frame(transactions)
+
+    def score_frame(self, frame: "Frame", first_row: int = 0) -> "Scores":
+        """`first_row` counts the rows of earlier frames, for the row number in an error."""
+        from oddwire import frames  # Polars is slow to import, and the stream has no use for it
+
+        model, roles, table = self.model, self.model.schema.roles, frames.as_polars(frame)
+        batch, labels = frames.to_transactions(table, model.schema, first_row=first_row), None
+        if roles.merchant and roles.label and (column := frames.find_column(table, roles.label)):
+            labels = frames.labels_of(table, column)
+        measured = model.measurer.measure_table(batch, labels, model.label_delay_s, self.history)
+        return model.judge(measured)
