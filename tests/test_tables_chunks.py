@@ -97,6 +97,6 @@ def test_formulas_stay_text_in_csv(tmp_path):
 def test_reading_needs_no_training_library():
     code = (
         "import sys, oddwire_training.tables;"
-        "assert not {'sklearn', 'matplotlib', 'pandas', 'pyarrow'} & set(sys.modules)"
+        "assert not {'sklearn', 'matplotlib', 'pandas', 'pyarrow', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,150 @@
+"""A table made ready for fitting: split, screened, and measured as the stream would measure it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddwire.arrays import Floats, Ints
+from oddwire.errors import InputError
+from oddwire.features.card_state import IDLE_S
+from oddwire.features.cards import CardPrior
+from oddwire.features.categories import level_of
+from oddwire.features.history import History, Measurer, Snapshot
+from oddwire.features.keys import fingerprint, secret_for_training
+from oddwire.features.schema import Roles, Schema, Text, Transactions
+from oddwire.features.values import DAY_S, as_text, masked
+from oddwire.frames import find_column, labels_of, times_of, to_transactions
+from oddwire_training import splits
+from oddwire_training.options import TrainOptions
+from oddwire_training.screening import may_be_card_numbers, screen
+
+FEWEST_ROWS = 50
+_MOST_LEVELS = 1000
+_RAREST_LEVEL = 3
+
+
+@dataclass(frozen=True)
+class Dataset:
+    measurer: Measurer
+    measurements: Floats
+    labels: Floats
+    """1 for fraud, 0 for normal, NaN for unknown."""
+    amounts: Floats
+    ids: Sequence[Text] | None
+    folds: Ints
+    split: str
+    snapshot: Snapshot
+    left_out: dict[str, str]
+
+
+def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset:
+    frame = frame.drop({find_column(frame, name) or name for name in options.ignore})
+    times = times_of(frame, roles.time)
+    if roles.time and not (np.diff(times) >= 0).all():
+        order = np.argsort(times, kind="stable")
+    else:
+        order = None
+    labels = labels_of(frame, roles.label) if roles.label else np.full(frame.height, np.nan)
+    split, folds = _split(times, labels, roles, options)
+    learn = folds != splits.TEST
+    _require_enough(labels[learn], roles, options)
+
+    with_blanks = tuple(column.name for column in frame if column.has_nulls())
+    schema, left_out = screen(frame.filter(learn), roles, times[learn], labels[learn], with_blanks)
+    batch = to_transactions(frame, schema)
+    keyed = roles.card and may_be_card_numbers(frame[roles.card])
+    measurer = Measurer(
+        schema,
+        tuple(_levels(frame[name].filter(learn), schema) for name in schema.categories),
+        _prior(frame.filter(learn & (labels != 1)), roles, times[learn & (labels != 1)]),
+        fingerprint(secret_for_training()) if keyed else "",
+    )
+    history = History(Snapshot())
+    measured = measurer.measure_table(batch, labels, options.label_delay_s, history)
+    snapshot = _snapshot(measurer, history, batch, labels, options.label_delay_s)
+    # In time order, so that the order of the file's rows changes nothing.
+    rows = slice(None) if order is None else order
+    ids = batch.ids if batch.ids is not None else range(len(batch))
+    return Dataset(
+        measurer,
+        measured[rows],
+        labels[rows],
+        measurer.amounts(batch)[rows],
+        ids if order is None else [ids[row] for row in order.tolist()],
+        folds[rows],
+        split,
+        snapshot,
+        left_out,
+    )
+
+
+def _split(times: Floats, labels: Floats, roles: Roles, options: TrainOptions) -> tuple[str, Ints]:
+    if options.split == "time" and not roles.time:
+        raise InputError("--split time needs a time column. Name it with --time.")
+    if roles.time and options.split != "random":
+        return "time", splits.by_time(times, options.test_share)
+    rng = np.random.default_rng(options.seed)
+    return "random", splits.at_random(labels == 1, options.test_share, rng)
+
+
+def _require_enough(labels: Floats, roles: Roles, options: TrainOptions) -> None:
+    if len(labels) < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: {len(labels)} remain to learn from, and {FEWEST_ROWS} is the least. "
+            "Give more; a threshold of 0.1% needs thousands."
+        )
+    if not roles.label:
+        return
+    without = f"train without labels with --ignore {roles.label!r}"
+    if (labels == 0).sum() < FEWEST_ROWS // 2:
+        raise InputError(
+            f"Column {roles.label!r} holds one class: {(labels == 0).sum()} rows are labelled "
+            f"normal, and a blank is unknown. Label normal rows too, or {without}."
+        )
+    if not (labels == 1).any() and not options.clean:
+        raise InputError(
+            f"Column {roles.label!r} holds one class: no row to learn from is labelled fraud. "
+            f"Add frauds, declare the rows free of them with --clean, or {without}."
+        )
+
+
+def _levels(column: pl.Series, schema: Schema) -> tuple[str, ...]:
+    """Rare values are not stored: they teach nothing, and may be somebody's private text."""
+    alone = Schema(categories=(column.name,), optional=schema.optional)
+    counts, spelling = Counter[str](), dict[str, str]()
+    for value, count in Counter(to_transactions(column.to_frame(), alone).categories[0]).items():
+        counts[level_of(value)] += count
+        spelling.setdefault(level_of(value), as_text(value))
+    ranked = sorted(counts, key=lambda level: (-counts[level], level))[:_MOST_LEVELS]
+    return tuple(spelling[v] for v in ranked if counts[v] >= _RAREST_LEVEL and masked(v) == v)
+
+
+def _prior(normal: pl.DataFrame, roles: Roles, times: Floats) -> CardPrior:
+    if not roles.card or np.isnan(times).all():
+        return CardPrior()
+    early, late = np.nanquantile(times, [0.05, 0.95])
+    days = max((late - early) / 0.9 / DAY_S, 1.0)
+    pace = float(len(normal) / normal[roles.card].n_unique() / days)
+    amounts = normal[roles.amount].cast(pl.Float64).to_numpy() if roles.amount else np.zeros(0)
+    logs = np.sort(np.log1p(amounts[amounts > 0]))
+    if not len(logs):
+        return CardPrior(payments_per_day=pace)
+    return CardPrior(float(logs.mean()), float(logs.var()), pace)
+
+
+def _snapshot(
+    measurer: Measurer, history: History, batch: Transactions, labels: Floats, delay_s: float
+) -> Snapshot:
+    if not measurer.schema.has_history or np.isnan(batch.times).all():
+        return Snapshot()
+    # A stray time far beyond the rest is not the end of the data.
+    nearly_last = np.nanquantile(batch.times, 0.99, method="lower")
+    end_s = float(batch.times[batch.times <= nearly_last + IDLE_S].max())
+    cards = history.cards.live.rows
+    cards = np.sort(cards[np.abs(cards["last_s"] - end_s) <= IDLE_S], order="key")
+    verdicts = measurer.verdicts(batch, labels, delay_s)
+    verdicts = verdicts[(verdicts["merchant"] != 0) & (verdicts["known_s"] > end_s - 365 * DAY_S)]
+    return Snapshot(end_s, cards.view(np.uint8), np.sort(verdicts).view(np.uint8))

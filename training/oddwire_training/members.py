@@ -1,0 +1,100 @@
+"""Fitting each member of the ensemble, and calibrating it on rows that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from oddwire.arrays import Floats, Ints
+from oddwire.detectors import Detector
+from oddwire.features.encoder import Encoder, Feature
+from oddwire.model.ensemble import GUARD, Member
+from oddwire_training.calibration import calibrate
+from oddwire_training.candidates import Candidates
+from oddwire_training.fit import network
+from oddwire_training.fit.boosting import fit_boosting
+from oddwire_training.fit.forest import fit_forest
+from oddwire_training.fit.linear import Moments, cross_fitted, fold_moments, unsuspicious
+from oddwire_training.selection import Choice
+from oddwire_training.shaping import tail_width
+from oddwire_training.study import Study
+
+_GUARD_TAIL = 2e-4
+_WIDEST_GUARD = 30.0
+
+
+@dataclass
+class Fitted:
+    members: list[Member] = field(default_factory=list)
+    held_out: list[Floats] = field(default_factory=list)
+    """Each member's raw out-of-fold scores for the study's rows."""
+    forms: dict[str, str] = field(default_factory=dict)
+    epochs: list[list[network.Epoch]] = field(default_factory=list)
+
+
+class Fitter:
+    """Call the methods in the order of the members. The guard comes last."""
+
+    def __init__(
+        self, study: Study, candidates: Candidates, choice: Choice, supervised: bool, trim: float
+    ) -> None:
+        self._study, self._candidates, self._choice = study, candidates, choice
+        self._learnable = candidates.plain + candidates.indicators if supervised else []
+        wanted = choice.gaussian + choice.pca + choice.forest + candidates.guarded + self._learnable
+        self.encoder = Encoder(tuple(dict.fromkeys(wanted)))
+        self.fitted = Fitted()
+        self._features = features = self.encoder.encode(study.measurements)
+        self._usable = unsuspicious(features, self._columns(candidates.guarded), ~study.fraud, trim)
+        self._moments = Moments.of(features[:, self._usable])
+        self._fold_moments = fold_moments(features, study.folds, self._usable)
+
+    def label_free(self, seed: int) -> None:
+        choice = self._choice
+        columns, multivariate = self._columns(choice.gaussian), choice.multivariate
+        form = "multivariate" if multivariate else "per feature"
+        fitted = self._from_moments(lambda m: m.gaussian(columns, multivariate=multivariate))
+        self._add("gaussian", form, *fitted)
+
+        columns = self._columns(choice.pca)
+        kept = choice.components or self._moments.components_explaining(columns, 0.5)
+        pca, held_out = self._from_moments(lambda m: m.pca(columns, kept))
+        pca = replace(pca, error_range=(float(held_out.min()), float(held_out.max())))
+        self._add("pca", f"{kept} of {len(columns)} components", pca, held_out)
+
+        normal = np.flatnonzero(~self._study.fraud)
+        forest, held_out = fit_forest(self._features, self._columns(choice.forest), normal, seed)
+        self._add("isolation_forest", f"{len(forest.trees.leaves)} trees", forest, held_out)
+
+    def boosted_trees(self, seed: int) -> None:
+        columns = self._columns(self._learnable)
+        trees, held_out = fit_boosting(self._features, columns, self._study, seed)
+        self._add("boosted_trees", f"{len(trees.trees.leaves)} trees", trees, held_out)
+
+    def network(self, seed: int) -> None:
+        fitted, held_out, self.fitted.epochs = network.fit_network(
+            self._features, self._columns(self._learnable), self._study, seed
+        )
+        self._add("network", f"the mean of {len(fitted.folds)} networks", fitted, held_out)
+
+    def guard(self) -> None:
+        """Each feature is widened to its own far tail, so that no wild one uses up the alerts."""
+        columns = self._columns(self._candidates.guarded)
+        normal = ~self._study.fraud
+        share = max(_GUARD_TAIL, 3 / normal.sum())
+        widths = np.minimum([tail_width(z[normal], share) for z in self._features], _WIDEST_GUARD)
+        fitted = self._from_moments(lambda m: m.widened(widths**2).gaussian(columns))
+        self._add(GUARD, "multivariate Gaussian", *fitted)
+
+    def _columns(self, features: list[Feature]) -> Ints:
+        places = {feature: place for place, feature in enumerate(self.encoder.features)}
+        return np.array([places[feature] for feature in features], np.int64)
+
+    def _from_moments(self, make: Callable[[Moments], Detector]) -> tuple[Detector, Floats]:
+        held_out = cross_fitted(map(make, self._fold_moments), self._features, self._study.folds)
+        return make(self._moments), held_out
+
+    def _add(self, name: str, form: str, detector: Detector, held_out: Floats) -> None:
+        self.fitted.members.append(Member(name, detector, calibrate(held_out[~self._study.fraud])))
+        self.fitted.held_out.append(held_out)
+        self.fitted.forms[name] = form

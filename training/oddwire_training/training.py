@@ -1,0 +1,191 @@
+"""Training from start to finish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+from scipy.stats import binomtest
+
+from oddwire.arrays import Floats
+from oddwire.model.about import About, Quality
+from oddwire.model.baseline import Baseline
+from oddwire.model.model import Model
+from oddwire_training import blending, selection
+from oddwire_training.candidates import propose
+from oddwire_training.dataset import Dataset, prepare
+from oddwire_training.fit import network
+from oddwire_training.members import Fitted, Fitter
+from oddwire_training.options import DEFAULT_ALERT_RATE, TrainOptions
+from oddwire_training.precision import average_precision
+from oddwire_training.roles import guess_roles
+from oddwire_training.selection import Choice
+from oddwire_training.splits import FOLDS, TEST
+from oddwire_training.study import Study
+
+FEWEST_FRAUDS_SUPERVISED = 40
+
+_SELECTION_ROWS = (40_000, 4_000)
+_TRIMMED = {True: 0.001, False: 0.01}
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The model, and the evidence that its report draws on."""
+
+    model: Model
+    data: Dataset
+    study: Study
+    held_out: Floats
+    """Calibrated out-of-fold scores of the study's rows: a row per member, then the ensemble's."""
+    choice: Choice
+    epochs: list[list[network.Epoch]]
+
+
+def train_frame(
+    frame: pl.DataFrame, options: TrainOptions, progress: Callable[[str], None] = lambda _: None
+) -> Trained:
+    """Train on a typed frame. `progress` hears of each step as it begins."""
+    progress("Building features")
+    data = prepare(frame, guess_roles(frame, options.roles, options.ignore), options)
+    rng = np.random.default_rng(options.seed)
+    study = Study.of(data, rng)
+    candidates = propose(study, data.measurer)
+    labelled = study.frauds >= selection.FEWEST_FRAUDS
+    supervised = options.supervised and study.frauds >= FEWEST_FRAUDS_SUPERVISED
+
+    choice = selection.without_labels(candidates)
+    if labelled:
+        progress("Choosing features")
+        choice = selection.with_labels(
+            candidates, study.at_most(*_SELECTION_ROWS, rng), options.seed
+        )
+    fitter = Fitter(
+        study, candidates, choice, supervised, 0 if options.clean else _TRIMMED[labelled]
+    )
+    fitted = _fit_members(fitter, supervised, options.seed, progress)
+
+    progress("Calibrating")
+    raw = np.array(fitted.held_out)
+    members = blending.weigh(fitted.members, raw, study if labelled else None)
+    alert_rate = options.alert_rate or (None if labelled else DEFAULT_ALERT_RATE)
+    ensemble, threshold = blending.assemble(members, raw, study, alert_rate)
+    held_out = ensemble.combine(raw)
+    rate, interval = _alert_rate(held_out[-1] >= threshold, study)
+    rule = f"an alert rate of {alert_rate * 100:g}%" if alert_rate else "the best F1 on validation"
+    model = Model(
+        measurer=data.measurer,
+        encoder=fitter.encoder,
+        ensemble=ensemble,
+        threshold=threshold,
+        expected_alert_rate=rate,
+        label_delay_s=options.label_delay_s,
+        usual=candidates.usual,
+        baseline=Baseline(np.zeros(0), np.zeros(0)),
+        snapshot=data.snapshot,
+        about=About(
+            learnt_from=_learnt_from(data, study),
+            threshold_rule=rule,
+            seed=options.seed,
+            alert_rate_interval=interval,
+            members=fitted.forms,
+            left_out=data.left_out,
+            notes=(*candidates.notes, *_member_notes(study, options, data)),
+            validation=_quality(held_out[-1], study.fraud, threshold, study.normal_weight),
+        ),
+    )
+    model = _finish(model, data, study, alert_rate)
+    return Trained(model, data, study, held_out, choice, fitted.epochs)
+
+
+def _fit_members(
+    fitter: Fitter, supervised: bool, seed: int, progress: Callable[[str], None]
+) -> Fitted:
+    progress("Fitting the Gaussian, PCA and the isolation forest")
+    fitter.label_free(seed)
+    if supervised:
+        progress("Fitting boosted trees")
+        fitter.boosted_trees(seed)
+        if network.available():
+            progress("Fitting the network")
+            fitter.network(seed)
+    fitter.guard()
+    return fitter.fitted
+
+
+def _finish(model: Model, data: Dataset, study: Study, alert_rate: float | None) -> Model:
+    """Add what only the finished model can tell: its test result, ties and the drift baseline."""
+    about, test = model.about, (data.folds == TEST) & ~np.isnan(data.labels)
+    scores = model.judge(data.measurements[test]).score
+    about = replace(about, test=_quality(scores, data.labels[test] == 1, model.threshold))
+
+    learnt = np.flatnonzero(data.folds != TEST)
+    # Card history takes a while to fill, so the earlier half would not look like live traffic.
+    settled = learnt[len(learnt) // 2 :] if model.schema.has_history else learnt
+    sample = data.measurements[settled[:: len(settled) // 100_000 + 1]]
+    baseline = Baseline.of(np.column_stack([sample, model.judge(sample).score]))
+
+    if alert_rate:
+        scores = model.judge(study.measurements).score
+        normal = scores[~study.fraud]
+        tied = np.quantile(normal, 1 - alert_rate, method="higher")
+        if np.mean(normal == tied) > max(alert_rate / 2, 2 / len(normal)):
+            rate, interval = _alert_rate(scores >= model.threshold, study)
+            note = (
+                f"{np.mean(normal == tied):.2%} of rows tie at the cut-off, so an alert rate of "
+                f"{alert_rate:.2%} cannot be reached: the nearest are {np.mean(normal > tied):.2%} "
+                f"and {np.mean(normal >= tied):.2%}. This model alerts on {rate:.2%}."
+            )
+            about = replace(about, alert_rate_interval=interval, notes=(*about.notes, note))
+            model = replace(model, expected_alert_rate=rate)
+    return replace(model, about=about, baseline=baseline)
+
+
+def _alert_rate(alerts: np.ndarray, study: Study) -> tuple[float, tuple[float, float]]:
+    """The share of all rows that alert, frauds included, and its 95% interval."""
+    rate = float(np.average(alerts, weights=np.where(study.fraud, 1, study.normal_weight)))
+    low, high = binomtest(round(rate * len(alerts)), len(alerts)).proportion_ci()
+    return rate, (float(low), float(high))
+
+
+def _quality(
+    scores: Floats, fraud: np.ndarray, threshold: float, normal_weight: float = 1.0
+) -> Quality | None:
+    if not fraud.any():
+        return None
+    alerts = scores >= threshold
+    caught, false = int((alerts & fraud).sum()), float((alerts & ~fraud).sum() * normal_weight)
+    return Quality(
+        rows=len(scores),
+        frauds=int(fraud.sum()),
+        average_precision=average_precision(scores, fraud, normal_weight),
+        precision=caught / (caught + false) if alerts.any() else None,
+        recall=caught / int(fraud.sum()),
+    )
+
+
+def _learnt_from(data: Dataset, study: Study) -> str:
+    rows, tested = len(data.folds), int((data.folds == TEST).sum())
+    which = "the earliest" if data.split == "time" else "a random"
+    text = f"{which} {rows - tested:,} of {rows:,} rows" if tested else f"all {rows:,} rows"
+    if len(study.rows) < rows - tested:
+        text = f"{len(study.rows):,} rows out of {text}"
+    if study.frauds:
+        text += f", {study.frauds:,} of them fraud"
+    text += f", validated in {FOLDS} folds"
+    return text + (f"; the other {tested:,} were kept back for the test" if tested else "")
+
+
+def _member_notes(study: Study, options: TrainOptions, data: Dataset) -> list[str]:
+    if not data.measurer.schema.roles.label:
+        return []
+    if study.frauds < selection.FEWEST_FRAUDS:
+        return [f"{study.frauds} frauds are too few to choose on, so label-free defaults are used."]
+    if not options.supervised:
+        return []
+    if study.frauds < FEWEST_FRAUDS_SUPERVISED:
+        return [f"Supervised members need {FEWEST_FRAUDS_SUPERVISED} frauds, and were left out."]
+    if not network.available():
+        return ["The network was left out: it needs oddwire's 'tensorflow' extra."]
+    return []
