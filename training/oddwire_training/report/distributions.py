@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddwire.arrays import Flags, Floats
+from oddwire.arrays import Flags, Floats, Ints
 from oddwire.detectors import Gaussian, IsolationForest, Pca
 from oddwire.model.ensemble import GUARD
 from oddwire.model.model import Model
@@ -70,7 +70,7 @@ def _chosen(model: Model) -> list[int]:
     return sorted({model.encoder.features[column].source for column in columns})
 
 
-def _some(rows: np.ndarray) -> np.ndarray:
+def _some(rows: Ints) -> Ints:
     return rows[:: len(rows) // _MOST_ROWS + 1]
 
 
@@ -87,7 +87,7 @@ def _of_numbers(name: str, groups: list[Floats]) -> Distribution:
 
 
 def _of_levels(name: str, groups: list[Floats], levels: tuple[str, ...]) -> Distribution:
-    shares = _shares(groups, np.arange(len(levels) + 1) - 0.5)
+    shares = _shares(groups, np.arange(len(levels) + 1, dtype=np.float64))
     top = np.argsort(-shares.max(axis=0), kind="stable")[:_MOST_LEVELS]
     top = top[shares[:, top].any(axis=0)]
     return Distribution(name, shares[:, top], levels=tuple(levels[code] for code in top))

@@ -63,7 +63,7 @@ def of_training(trained: Trained) -> Findings:
 
 
 def of_evaluation(model: Model, frame: pl.DataFrame, say: Callable[[str], None]) -> Findings:
-    """Score a typed table as `oddwire score` would. A row without a label counts as alert only."""
+    """Score a typed table as `oddwire score` would. Unlabelled rows count only for alerts."""
     if frame.is_empty():
         raise InputError("The data has no rows to evaluate.")
     batch = to_transactions(frame, model.schema)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from oddwire.arrays import Floats, Ints, Singles
+from oddwire.arrays import Flags, Floats, Ints, Singles
 from oddwire.model.model import Model
 from oddwire_training.fit.linear import Moments, cross_fitted, fold_moments, unsuspicious
 from oddwire_training.report.straightening import Skewed, continuous
@@ -79,24 +79,18 @@ def check(model: Model, measurements: Floats) -> Check | None:
     """None where there are too few rows, or no continuous measurement."""
     rng = np.random.default_rng(model.about.seed)
     most = min(_MOST_ROWS, _MOST_CELLS // measurements.shape[1], len(measurements))
-    real = measurements[rng.choice(len(measurements), most, replace=False)]
-    columns = _columns(model, real)
-    real = real[~np.isnan(real[:, columns]).any(axis=1)]
-    columns = np.array([c for c in columns if continuous(real[:, c])], np.int64)
-    if len(real) < FEWEST_ROWS or not len(columns):
+    sample = measurements[rng.choice(len(measurements), most, replace=False)]
+    columns = _columns(model, sample)
+    sample = sample[~np.isnan(sample[:, columns]).any(axis=1)]
+    columns = np.array([c for c in columns if continuous(sample[:, c])], np.int64)
+    if len(sample) < FEWEST_ROWS or not len(columns):
         return None
 
-    shapes = [Skewed.of(real[:, column]) for column in columns]
-    distances, moments = _distances(real, columns, shapes)
-    noise = rng.multivariate_normal(moments.mean, moments.covariance, len(real), method="cholesky")
-    twin = real.copy()
-    for column, shape, z in zip(columns, shapes, noise.T, strict=True):
-        twin[:, column] = shape.bend(z)
-    twin_distances, _ = _distances(twin, columns, [Skewed.of(twin[:, c]) for c in columns])
-
-    ranked, twin_ranked = _ranked(model, real, distances), _ranked(model, twin, twin_distances)
-    compared = {name: _compare(ranked[name], twin_ranked[name]) for name in DETECTORS}
-    return Check(len(real), len(columns), compared)
+    values = np.ascontiguousarray(sample[:, columns].T)
+    real = _ranked(model, columns, values)
+    simulated = _ranked(model, columns, _simulate(values, rng))
+    compared = {name: _compare(real[name], simulated[name]) for name in DETECTORS}
+    return Check(len(sample), len(columns), compared)
 
 
 def _columns(model: Model, measurements: Floats) -> Ints:
@@ -114,25 +108,44 @@ def _columns(model: Model, measurements: Floats) -> Ints:
     return kept
 
 
-def _distances(measurements: Floats, columns: Ints, shapes: list[Skewed]) -> tuple[Floats, Moments]:
+def _simulate(values: Floats, rng: np.random.Generator) -> Floats:
+    """As many rows, with the covariance and skew of the bulk, and no anomaly."""
+    shapes, z, bulk = _straightened(values)
+    moments = Moments.of(z[:, bulk])
+    noise = rng.multivariate_normal(moments.mean, moments.covariance, len(bulk), method="cholesky")
+    return np.array([shape.bend(row) for shape, row in zip(shapes, noise.T, strict=True)])
+
+
+def _straightened(values: Floats) -> tuple[list[Skewed], Singles, Flags]:
+    """Each measurement's shape, the values without their skew, and which rows are the bulk."""
+    shapes = [Skewed.of(row) for row in values]
+    z = np.array([shape.straighten(row) for shape, row in zip(shapes, values, strict=True)])
+    return shapes, z, unsuspicious(z, np.arange(len(z)), np.ones(z.shape[1], np.bool_), _TRIMMED)
+
+
+def _distances(values: Floats) -> Floats:
     """Each row is measured against the bulk of other rows, so that outliers cannot hide."""
-    z: Singles = np.array(
-        [shape.straighten(measurements[:, c]) for c, shape in zip(columns, shapes, strict=True)]
-    )
-    every, folds = np.arange(len(z)), np.arange(z.shape[1]) % FOLDS
-    bulk = unsuspicious(z, every, np.ones(z.shape[1], np.bool_), _TRIMMED)
-    ridge = _RIDGE * np.eye(len(z))
+    _, z, bulk = _straightened(values)
+    folds, ridge = np.arange(len(bulk)) % FOLDS, _RIDGE * np.eye(len(z))
     gaussians = [
-        Moments(m.mean, m.covariance + ridge).gaussian(every) for m in fold_moments(z, folds, bulk)
+        Moments(moments.mean, moments.covariance + ridge).gaussian(np.arange(len(z)))
+        for moments in fold_moments(z, folds, bulk)
     ]
     normalisers = np.array([gaussian.log_normaliser for gaussian in gaussians])
     squared = 2 * (cross_fitted(gaussians, z, folds) - normalisers[folds])
-    return np.cbrt(np.maximum(squared, 0)), Moments.of(z[:, bulk])
+    roots: Floats = np.cbrt(np.maximum(squared, 0))
+    return roots
 
 
-def _ranked(model: Model, measurements: Floats, distances: Floats) -> dict[str, Floats]:
-    """The distances in each detector's order, the most suspect row first."""
-    scores = model.judge(measurements).detectors
+def _ranked(model: Model, columns: Ints, values: Floats) -> dict[str, Floats]:
+    """The distances in each detector's order, the most suspect row first.
+
+    Other measurements are held at their usual values. The distance cannot see them, and rows with
+    a rare flag would crowd a handful of outliers out of the top.
+    """
+    measurements = np.tile(model.usual, (values.shape[1], 1))
+    measurements[:, columns] = values.T
+    scores, distances = model.judge(measurements).detectors, _distances(values)
     return {name: distances[np.argsort(-scores[name])] for name in DETECTORS}
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from oddwire_training.fit.network import Epoch
 
 _WIDEST_RECALL_GAP = 0.1
-_WIDEST_LOSS_RATIO = 2.0
-_SLIGHT_LOSS_GAP = 0.02
-"""A tenth of the loss of a network that knows nothing. Twice a tiny loss is still tiny."""
+_WIDEST_LOSS_GAP = 0.05
+"""A quarter of the loss of a network that knows nothing."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,6 @@ class Learning:
     @property
     def overfitted(self) -> bool:
         epoch = self.restored
-        worst_loss = max(epoch.loss * _WIDEST_LOSS_RATIO, epoch.loss + _SLIGHT_LOSS_GAP)
+        loss_gap = epoch.validation_loss - epoch.loss
         recall_gap = epoch.recall - epoch.validation_recall
-        return recall_gap > _WIDEST_RECALL_GAP or epoch.validation_loss > worst_loss
+        return recall_gap > _WIDEST_RECALL_GAP or loss_gap > _WIDEST_LOSS_GAP

@@ -58,6 +58,10 @@ class Outcome:
         return self.caught + self.missed
 
     @property
+    def rows(self) -> int:
+        return self.frauds + self.false_alerts + self.passed
+
+    @property
     def precision(self) -> float | None:
         return _ratio(self.caught, self.caught + self._false)
 

@@ -28,20 +28,17 @@ class Skewed:
     @classmethod
     def of(cls, values: Floats) -> "Skewed":
         """The values must be `continuous`."""
-        low, median, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL])
+        low, median, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL], method="lower")
         short, long = sorted((low - median, high - median), key=abs)
         skew = float(np.clip((np.log(abs(long)) - np.log(abs(short))) / _EDGE, *_SKEWS))
         return cls(float(median), float(long * skew / np.expm1(skew * _EDGE)), skew)
 
     def straighten(self, values: Floats) -> Singles:
         """Each value's z. The short tail goes straight on, where a logarithm would end."""
-        with np.errstate(over="ignore"):
-            grown = self.skew * (values - self.median) / self.scale
-            inside = np.maximum(grown, np.expm1(-self.skew * _EDGE))
-            z = (
-                np.log1p(inside) + np.minimum(grown + 1, inside + 1) / (1 + inside) - 1
-            ) / self.skew
-        straight: Singles = np.clip(np.nan_to_num(z, nan=LIMIT), -LIMIT, LIMIT).astype(np.float32)
+        grown = self.skew * (values - self.median) / self.scale
+        inside = np.maximum(grown, np.expm1(-self.skew * _EDGE))
+        z = (np.log1p(inside) + (grown - inside) / (1 + inside)) / self.skew
+        straight: Singles = np.clip(z, -LIMIT, LIMIT).astype(np.float32)
         return straight
 
     def bend(self, z: Floats) -> Floats:
@@ -52,5 +49,7 @@ class Skewed:
 def continuous(values: Floats) -> bool:
     """False for flags and mostly constant columns, whose rare values are far from any normal."""
     known = values[~np.isnan(values)]
-    shares = [_TAIL, 0.25, 0.5, 0.75, 1 - _TAIL]
-    return bool(len(known) and (np.diff(np.quantile(known, shares, method="lower")) > 0).all())
+    if not len(known):
+        return False
+    marks = np.quantile(known, [_TAIL, 0.25, 0.5, 0.75, 1 - _TAIL], method="lower")
+    return bool(marks[0] < marks[2] < marks[4] and len(set(marks)) >= 4)

@@ -43,8 +43,8 @@ def percent(share: float | None) -> str:
     """With enough digits that a share just above none, or just below all, looks like neither."""
     if share is None:
         return "n/a"
-    margin = min(share, 1 - share)
-    digits = next((d for d in range(4) if margin >= 10 ** -(d + 1)), 4) if margin > 0 else 0
+    margin = round(min(share, 1 - share), 9)
+    digits = next((d for d in range(4) if margin >= 0.995 * 10 ** -(d + 1)), 4) if margin > 0 else 0
     return f"{share:.{digits}%}"
 
 
@@ -68,21 +68,18 @@ def verdict(findings: Findings) -> list[str]:
     if not outcome or not outcome.frauds:
         lack = "No row is labelled fraud" if outcome else "There are no labels"
         return [alerts, f"{lack}, so the share of fraud caught is unknown."]
-    caught = (
-        f"Catches {percent(outcome.recall)} of frauds ({outcome.caught:,} of {outcome.frauds:,})"
-    )
+    headline = f"Catches {percent(outcome.recall)} of fraud"
     if outcome.money_recall is not None:
-        caught += f" and {percent(outcome.money_recall)} of the money in them"
-    if outcome.precision is None or not findings.ranking:
-        return [f"{caught}.", alerts]
-    return [f"{caught}.", alerts, f"Of the alerts, {percent(outcome.precision)} are fraud."]
+        headline += f" by count, {percent(outcome.money_recall)} by money"
+    caught = f"That is {outcome.caught:,} of {count(outcome.frauds, 'fraud')}"
+    if outcome.precision is not None and findings.ranking:
+        caught += f", and {percent(outcome.precision)} of alerts are right"
+    return [f"{headline}.", f"{caught}.", alerts]
 
 
 def basis(findings: Findings) -> str:
     text, outcome = f"{findings.rows:,} {_BASES[findings.basis]}", findings.outcome
-    if outcome and (
-        unknown := findings.rows - outcome.frauds - outcome.false_alerts - outcome.passed
-    ):
+    if outcome and (unknown := findings.rows - outcome.rows):
         text += f"; {unknown:,} have no label, and count only as alerts"
     if outcome and outcome.normal_weight != 1:
         text += (
@@ -133,7 +130,10 @@ def warnings(findings: Findings) -> list[str]:
     if findings.check and not findings.check.passed:
         found.append(f"{check_verdict(findings.check)} {_what_to_try(findings)}")
     if findings.learning and findings.learning.overfitted:
-        found.append(f"{learning_verdict(findings.learning)} Add frauds, or try --no-supervised.")
+        found.append(
+            f"{learning_verdict(findings.learning)} The figures come from rows that it had not "
+            "seen, so they allow for this. More labelled frauds would narrow the gap."
+        )
     return found
 
 
