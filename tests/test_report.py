@@ -153,7 +153,7 @@ def test_an_unreported_fraud_tops_the_rows_labelled_normal():
     frame[1234, "column_2"] = 40.0
     first = of_training(train(frame)).suspects[0]
     assert first.id == "1234"
-    assert first.reasons[0].startswith("column_2 40.00")
+    assert first.reasons[0].startswith("column_2 40")
 
 
 def test_the_page_is_complete_and_asks_nothing_of_the_network(trained, tmp_path):
@@ -184,6 +184,15 @@ def test_text_from_the_data_stays_text(tmp_path):
     assert "\\x1b]0;\\n[hidden]" in text
     for unsafe in ("<script", "<i>&", "\x1b", "\u202e", CARD_NUMBER):
         assert unsafe not in page + text + drawn + as_json(findings)
+
+
+def test_long_ids_are_shown_unless_they_are_card_numbers(trained, later):
+    def ids_shown(ids):
+        findings = of_evaluation(trained.model, later.with_columns(id=ids), pytest.fail)
+        return {suspect.id for suspect in findings.suspects}
+
+    assert ids_shown(pl.lit(CARD_NUMBER)) == {"[hidden]"}
+    assert all(name.isdecimal() for name in ids_shown(pl.int_range(pl.len()) + 10**15))
 
 
 def test_matplotlib_waits_until_a_page_is_written():

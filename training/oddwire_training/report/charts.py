@@ -94,7 +94,9 @@ def _histogram(axes: Axes, distribution: Distribution) -> None:
     for shares, colour in zip(distribution.shares, (ORDINARY, SUSPECT), strict=True):
         axes.stairs(shares, places, color=colour, fill=True, alpha=0.25)
         axes.stairs(shares, places, color=colour, linewidth=1.2)
-    ticks = np.asarray(MaxNLocator(4).tick_values(edges[0], edges[-1]))
+    ticks = np.asarray(
+        MaxNLocator(4, integer=edges[1] - edges[0] == 1).tick_values(edges[0], edges[-1])
+    )
     if distribution.logarithmic:
         ticks = np.unique([float(f"{edge:.1g}") for edge in edges[[0, 9, 18, 28]]])
     ticks = ticks[(ticks >= edges[0] - 1e-12) & (ticks <= edges[-1] + 1e-12)]

@@ -77,13 +77,17 @@ def _some(rows: Ints) -> Ints:
 def _of_numbers(name: str, groups: list[Floats]) -> Distribution:
     ends = np.array([np.quantile(g, [0.01, 0.99], method="nearest") for g in groups if len(g)])
     low, high = float(ends.min()), float(ends.max())
-    if high - low <= abs(high) * 1e-9:
-        low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
-    sizes = np.abs(np.concatenate(groups))
-    unit = max(float(np.median(sizes)) / 4, (high - low) / 1e4)
-    logarithmic = low >= 0 and high > 4 * unit * _LONG_TAIL and np.median(sizes) > 0
-    edges = _edges(low, high, unit if logarithmic else None)
-    return Distribution(name, _shares(groups, edges), edges, logarithmic=bool(logarithmic))
+    values = np.concatenate(groups)
+    typical, logarithmic = float(np.median(values)), False
+    if high - low < 2 * _BINS and abs(high) < 1e9 and (values == values.round()).all():
+        # A bin to each whole number, since bins that fall between them would look like gaps.
+        edges = np.arange(low - 0.5, high + 1, dtype=np.float64)
+    elif logarithmic := low >= 0 and high > _LONG_TAIL * typical > 0:
+        edges = _edges(low, high, max(typical / 4, high / 1e4))
+    else:
+        margin = 0 if high - low > abs(high) * 1e-9 else max(abs(high), 1) / 2
+        edges = _edges(low - margin, high + margin, None)
+    return Distribution(name, _shares(groups, edges), edges, logarithmic=logarithmic)
 
 
 def _of_levels(name: str, groups: list[Floats], levels: tuple[str, ...]) -> Distribution:

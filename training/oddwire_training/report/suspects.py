@@ -7,7 +7,7 @@ import numpy as np
 
 from oddwire.arrays import Floats, Ints
 from oddwire.features.schema import Text, Transactions
-from oddwire.features.values import as_text
+from oddwire.features.values import as_text, card_like, masked, passes_luhn
 from oddwire.model.model import Model
 from oddwire.model.reasons import Explainer
 from oddwire_training.report.distributions import level_names
@@ -33,15 +33,18 @@ def suspects(
         return []
     top = measurements[rows]
     reasons = Explainer(model).explain(_as_transactions(model, top), top, np.arange(len(rows)))
+    shown = _without_card_numbers([as_text(r if ids is None else ids[r]) for r in rows.tolist()])
+    columns = zip(shown, scores[rows], model.judge(top).pca_error, reasons, strict=True)
     return [
-        Suspect(
-            as_text(row if ids is None else ids[row]),
-            float(scores[row]),
-            float(error),
-            [reason.text for reason in why],
-        )
-        for row, error, why in zip(rows.tolist(), model.judge(top).pca_error, reasons, strict=True)
+        Suspect(name, float(score), float(error), [reason.text for reason in why])
+        for name, score, error, why in columns
     ]
+
+
+def _without_card_numbers(ids: list[str]) -> list[str]:
+    """Training refuses such ids, but a new file may have them. Few true ids pass Luhn's check."""
+    valid = sum(any(map(passes_luhn, card_like(name))) for name in ids)
+    return list(map(masked, ids)) if 2 * valid > len(ids) else ids
 
 
 def _as_transactions(model: Model, measurements: Floats) -> Transactions:
