@@ -12,6 +12,22 @@ from oddwire.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` only if the block succeeds."""
+    scratch = _scratch_for(path)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """Fail now, rather than after the long work whose result goes there."""
+    _scratch_for(path).unlink()
+
+
+def _scratch_for(path: Path) -> Path:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file name.")
     scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
@@ -20,10 +36,4 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.touch(exist_ok=False)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    return scratch

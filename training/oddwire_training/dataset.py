@@ -14,12 +14,14 @@ from oddwire.features.cards import CardPrior
 from oddwire.features.categories import level_of
 from oddwire.features.history import History, Measurer, Snapshot
 from oddwire.features.keys import fingerprint, secret_for_training
+from oddwire.features.merchants import REMEMBERED_S
 from oddwire.features.schema import Roles, Schema, Text, Transactions
 from oddwire.features.values import DAY_S, as_text, masked
 from oddwire.frames import find_column, labels_of, times_of, to_transactions
 from oddwire_training import splits
 from oddwire_training.options import TrainOptions
 from oddwire_training.screening import may_be_card_numbers, screen
+from oddwire_training.tables.ordering import time_order
 
 FEWEST_ROWS = 50
 _MOST_LEVELS = 1000
@@ -39,14 +41,19 @@ class Dataset:
     snapshot: Snapshot
     left_out: dict[str, str]
 
+    def normal_weight(self, rows: Ints) -> float:
+        """What restores the file's fraud rate among these rows, which a random split changes."""
+        some = self.labels[rows]
+        if self.split != "random" or not ((some == 0).any() and (some == 1).any()):
+            return 1.0
+        normals, frauds = ((some == label).sum() / (self.labels == label).sum() for label in (0, 1))
+        return float(frauds / normals)
+
 
 def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset:
     frame = frame.drop({find_column(frame, name) or name for name in options.ignore})
     times = times_of(frame, roles.time)
-    if roles.time and not (np.diff(times) >= 0).all():
-        order = np.argsort(times, kind="stable")
-    else:
-        order = None
+    order = time_order(times) if roles.time else None
     labels = labels_of(frame, roles.label) if roles.label else np.full(frame.height, np.nan)
     split, folds = _split(times, labels, roles, options)
     learn = folds != splits.TEST
@@ -146,5 +153,5 @@ def _snapshot(
     cards = history.cards.live.rows
     cards = np.sort(cards[np.abs(cards["last_s"] - end_s) <= IDLE_S], order="key")
     verdicts = measurer.verdicts(batch, labels, delay_s)
-    verdicts = verdicts[(verdicts["merchant"] != 0) & (verdicts["known_s"] > end_s - 365 * DAY_S)]
+    verdicts = verdicts[(verdicts["merchant"] != 0) & (verdicts["known_s"] > end_s - REMEMBERED_S)]
     return Snapshot(end_s, cards.view(np.uint8), np.sort(verdicts).view(np.uint8))

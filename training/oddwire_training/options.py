@@ -20,6 +20,7 @@ class TrainOptions:
     alert_rate: float | None = None
     label_delay_s: float = 7 * DAY_S
     supervised: bool = True
+    network: bool = True
     clean: bool = False
     """The rows taken as normal hold no anomalies, so none is trimmed as suspect."""
     seed: int = 0

@@ -11,6 +11,7 @@ from oddwire.errors import InputError
 from oddwire.features.schema import Roles
 from oddwire.frames import labels_of, times_of
 from oddwire.frames.columns import require_column, shown
+from oddwire.wording import printable
 from oddwire.frames.dates import CLOCK_ONLY
 
 _OF = "(?:transaction|trans|txn|trx|tx|payment|purchase|order|event|auth|authori[sz]ation)"
@@ -82,7 +83,7 @@ def guess_roles(
 def describe_roles(roles: Roles) -> str:
     """One line, such as `time: Date + Clock, label: Class`."""
     parts = (f"{role}: {' + '.join(names)}" for role, names in _by_role(roles).items() if names)
-    return "".join(c if c.isprintable() else " " for c in ", ".join(parts)) or "none"
+    return printable(", ".join(parts)) or "none"
 
 
 def _by_role(roles: Roles) -> dict[str, tuple[str, ...]]:

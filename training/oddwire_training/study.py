@@ -33,6 +33,7 @@ class Study:
         fraud = data.labels[rows] == 1
         most = min(_MOST_NORMALS, _MOST_CELLS // data.measurements.shape[1])
         kept, weight = _sample(fraud, most, _MOST_FRAUDS, rng)
+        weight *= data.normal_weight(rows)
         rows, fraud = rows[kept], fraud[kept]
         # Each class is dealt again, in the same order, so that no fold is left without frauds.
         folds = np.empty(len(rows), np.int64)

@@ -64,7 +64,7 @@ def train_frame(
     fitter = Fitter(
         study, candidates, choice, supervised, 0 if options.clean else _TRIMMED[labelled]
     )
-    fitted = _fit_members(fitter, supervised, options.seed, progress)
+    fitted = _fit_members(fitter, supervised, options, progress)
 
     progress("Calibrating")
     raw = np.array(fitted.held_out)
@@ -100,25 +100,26 @@ def train_frame(
 
 
 def _fit_members(
-    fitter: Fitter, supervised: bool, seed: int, progress: Callable[[str], None]
+    fitter: Fitter, supervised: bool, options: TrainOptions, progress: Callable[[str], None]
 ) -> Fitted:
     progress("Fitting the Gaussian, PCA and the isolation forest")
-    fitter.label_free(seed)
+    fitter.label_free(options.seed)
     if supervised:
         progress("Fitting boosted trees")
-        fitter.boosted_trees(seed)
-        if network.available():
+        fitter.boosted_trees(options.seed)
+        if options.network and network.available():
             progress("Fitting the network")
-            fitter.network(seed)
+            fitter.network(options.seed)
     fitter.guard()
     return fitter.fitted
 
 
 def _finish(model: Model, data: Dataset, study: Study, alert_rate: float | None) -> Model:
     """Add what only the finished model can tell: its test result, ties and the drift baseline."""
-    about, test = model.about, (data.folds == TEST) & ~np.isnan(data.labels)
+    about, test = model.about, np.flatnonzero((data.folds == TEST) & ~np.isnan(data.labels))
     scores = model.judge(data.measurements[test]).score
-    about = replace(about, test=_quality(scores, data.labels[test] == 1, model.threshold))
+    quality = _quality(scores, data.labels[test] == 1, model.threshold, data.normal_weight(test))
+    about = replace(about, test=quality)
 
     learnt = np.flatnonzero(data.folds != TEST)
     # Card history takes a while to fill, so the earlier half would not look like live traffic.
@@ -186,6 +187,6 @@ def _member_notes(study: Study, options: TrainOptions, data: Dataset) -> list[st
         return []
     if study.frauds < FEWEST_FRAUDS_SUPERVISED:
         return [f"Supervised members need {FEWEST_FRAUDS_SUPERVISED} frauds, and were left out."]
-    if not network.available():
+    if options.network and not network.available():
         return ["The network was left out: it needs oddwire's 'tensorflow' extra."]
     return []

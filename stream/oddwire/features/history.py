@@ -1,5 +1,6 @@
 """The one path from transactions to measurements, for training, files, streams and Python."""
 
+from copy import copy
 from functools import cached_property
 
 import msgspec
@@ -19,7 +20,7 @@ from oddwire.features.values import DAY_S
 class Snapshot(msgspec.Struct, frozen=True, dict=True):
     """Card and merchant history as it stood at the end of the training data."""
 
-    end_s: float = float("inf")
+    end_s: float = 0.0
     card_bytes: np.ndarray = msgspec.field(default_factory=lambda: np.zeros(0, np.uint8))
     verdict_bytes: np.ndarray = msgspec.field(default_factory=lambda: np.zeros(0, np.uint8))
 
@@ -41,7 +42,7 @@ class History:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.cards = Cards(snapshot.cards, snapshot.end_s)
-        self.merchants = snapshot.merchants.copy()
+        self.merchants = copy(snapshot.merchants)
 
     def adopt(self, snapshot: Snapshot) -> None:
         """Serve cards without live state from another model's snapshot."""

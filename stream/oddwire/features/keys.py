@@ -53,6 +53,10 @@ def secret_path() -> Path:
     return Path(os.environ.get(SECRET_FILE_VARIABLE) or settings / "oddwire" / "card.key")
 
 
+def secret_place() -> str:
+    return SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE) else str(secret_path())
+
+
 def secret_for_training() -> bytes:
     """The user's secret, made on first need. Later models reuse it, so card state carries over."""
     if secret := _stored_secret():
@@ -75,7 +79,7 @@ def secret_matching(expected_fingerprint: str) -> bytes:
         return b""
     secret = _stored_secret()
     if fingerprint(secret) != expected_fingerprint:
-        place = SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE) else secret_path()
+        place = secret_place()
         found = f"the key in {place} is another" if secret else f"there is no key in {place}"
         raise InputError(
             f"The model needs the card key {expected_fingerprint}, but {found}. Copy the key file "

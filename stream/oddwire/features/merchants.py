@@ -5,13 +5,15 @@ The features are a function of the set of verdicts, so their order of arrival do
 
 import numpy as np
 
-from oddwire.arrays import Floats, Keys, Records, kernel
+from oddwire.arrays import Flags, Floats, Keys, Records, kernel
 from oddwire.features.keys import BLANK
 from oddwire.features.sources import MERCHANT_SOURCES
 from oddwire.features.values import DAY_S
 
 VERDICT = np.dtype([("key", "<u8"), ("merchant", "<u8"), ("known_s", "<f8"), ("fraud", "?")])
 """What one label says about the transaction whose id has this key, which may be blank."""
+
+REMEMBERED_S = 365 * DAY_S
 
 _HALF_LIVES_DAYS = (1.0, 7.0, 30.0)
 _FORGOTTEN_DAYS = 60.0
@@ -21,26 +23,30 @@ _LATEST, _RUN_START = 3, 4
 
 
 class Merchants:
-    def __init__(self, verdicts: Records | None = None) -> None:
+    """Its arrays are replaced and never changed, so a shallow copy is a true one."""
+
+    def __init__(self, verdicts: Records) -> None:
         self._verdicts = np.zeros(0, VERDICT)
-        self._added: list[Records] = [] if verdicts is None else [verdicts]
-        self._timeline = _timeline(self._verdicts)
+        self._added: tuple[Records, ...] = (verdicts,)
+        self._settle()
 
     def add(self, verdicts: Records) -> None:
         """Take verdicts in. "Not fraud" matters only where it reverses an earlier "fraud"."""
         if len(verdicts):
-            self._added.append(verdicts)
+            self._added += (verdicts,)
+        if len(self._added) > 1000:
+            self._settle()
+
+    def knows(self, keys: Keys) -> Flags:
+        """Which of these transactions had a verdict when risk was last worked out."""
+        if not len(self._keys):
+            return np.zeros(len(keys), np.bool_)
+        found: Flags = self._keys[np.searchsorted(self._keys[:-1], keys)] == keys
+        return found
 
     def forget_before(self, known_s: float) -> None:
         self._settle()
         self._verdicts = self._verdicts[self._verdicts["known_s"] >= known_s]
-
-    def copy(self) -> "Merchants":
-        """Cheap, because the arrays are replaced and never changed."""
-        self._settle()
-        twin = object.__new__(Merchants)
-        twin._verdicts, twin._added, twin._timeline = self._verdicts, [], self._timeline
-        return twin
 
     def describe(self, merchants: Keys, times: Floats) -> Floats:
         """A row of `MERCHANT_SOURCES` for each payment."""
@@ -52,10 +58,11 @@ class Merchants:
     def _settle(self) -> None:
         if self._added:
             verdicts = np.concatenate([self._verdicts, *self._added])
-            by = [verdicts[field] for field in ("merchant", "fraud", "known_s", "key")]
+            by = (verdicts["merchant"], ~verdicts["fraud"], verdicts["known_s"], verdicts["key"])
             verdicts = verdicts[np.lexsort(by)]
             repeats = np.flatnonzero(verdicts[1:] == verdicts[:-1])
-            self._verdicts, self._added = np.delete(verdicts, repeats), []
+            self._verdicts, self._added = np.delete(verdicts, repeats), ()
+            self._keys = self._verdicts["key"].copy()
             self._timeline = _timeline(self._verdicts)
 
 

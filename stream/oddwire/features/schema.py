@@ -33,8 +33,8 @@ class Roles(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The columns that name something, where 007 is not 7."""
-        return tuple(filter(None, (self.id, self.card, self.merchant, self.category)))
+        """The columns that name something, where 1.10 is not 1.1. An id keeps its own type."""
+        return tuple(filter(None, (self.card, self.merchant, self.category)))
 
 
 class Schema(msgspec.Struct, frozen=True, kw_only=True):

@@ -20,6 +20,11 @@ class Source:
     """A reason's text, with {name}, {value} and {usual} to fill in."""
 
     @property
+    def steady(self) -> bool:
+        """Whether a few hours of it should look like the training data, so that drift is news."""
+        return self.origin in ("number", "category") or self.name.startswith("card_amount")
+
+    @property
     def about_money(self) -> bool:
         return self.name.startswith(("card_amount", "card_average"))
 
@@ -70,6 +75,9 @@ HOUR_OF_DAY = Source("hour_of_day", "clock", "high", "paid in hour {value} UTC; 
 
 AGAINST_CARD_USUAL = ("card_amount_ratio", "card_amount_deviation")
 """These are explained by the amount and `card_usual_amount`, which say the same more plainly."""
+
+SAID_TOGETHER = ("merchant_", "card_payments_", "card_spent_", "card_average_")
+"""Derived measurements that start alike tell one story, and make one reason."""
 
 
 def sources_of(schema: Schema) -> tuple[Source, ...]:

@@ -44,14 +44,15 @@ class Scores:
     alert: Flags
     measurements: Floats
     """What the detectors saw, in the user's units: a column per `Model.sources`."""
+    table: Floats
+    """A row for each detector, and last `score`."""
     _ensemble: Ensemble
     _raw: Floats
-    _calibrated: Floats
 
     @property
     def detectors(self) -> dict[str, Floats]:
         """Each detector's own score, on the same scale as `score`."""
-        return dict(zip(self._ensemble.names, self._calibrated, strict=False))
+        return dict(zip(self._ensemble.names, self.table, strict=False))
 
     @property
     def pca_error(self) -> Floats:
@@ -107,7 +108,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, kw_only=True):
             chunks = [self._judge_chunk(measurements[i : i + _CHUNK]) for i in starts]
             raw, scores = map(np.hstack, zip(*chunks, strict=True))
         score = scores[-1]
-        return Scores(score, score >= self.threshold, measurements, self.ensemble, raw, scores)
+        return Scores(score, score >= self.threshold, measurements, scores, self.ensemble, raw)
 
     def _judge_chunk(self, measurements: Floats) -> tuple[Floats, Floats]:
         raw = self.ensemble.raw(self.encoder.encode(measurements))

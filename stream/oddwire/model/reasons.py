@@ -2,18 +2,17 @@
 
 import math
 
-import msgspec
 import numpy as np
 
 from oddwire.arrays import Floats, Ints
 from oddwire.features.schema import Transactions
-from oddwire.features.sources import AGAINST_CARD_USUAL, AMOUNT_PHRASE
+from oddwire.features.sources import AGAINST_CARD_USUAL, AMOUNT_PHRASE, SAID_TOGETHER
 from oddwire.features.values import as_text, masked
+from oddwire.messages import Reason
+from oddwire.model.attribution import top_shares, variants_of
 from oddwire.model.model import Model
 
-MOST_REASONS = 3
-
-_CANDIDATES = 12
+_LEAST_SHARE = 0.05
 _ROWS_AT_ONCE = 128
 _LONGEST_TEXT = 80
 _CARD_SIZED = 1e11
@@ -21,44 +20,32 @@ _CARD_SIZED = 1e11
 Value = float | str | None
 
 
-class Reason(msgspec.Struct, gc=False):
-    feature: str
-    value: Value
-    usual: Value
-    share: float
-    """This feature's part, 0 to 1, of what lifts the score above a usual transaction's."""
-    text: str
-
-
 class Explainer:
-    """Asks the ensemble itself, so that every kind of detector is explained in the same way.
-
-    A measurement's effect is the mean of two changes in the score: when it alone is made usual,
-    and when it alone is unusual. Only the measurements furthest from usual are tried.
-    """
-
     def __init__(self, model: Model) -> None:
         self._model = model
         self._sources = model.sources
-        self._usual = model.encoder.encode(model.usual[None])
+        self._usual = model.encoder.encode(model.usual[None]).ravel()
         self._usual_score = float(model.judge(model.usual[None]).score[0])
         self._usual_values: list[Value] = model.usual.tolist()
         first_category = len(model.schema.numbers)
         for i, levels in enumerate(model.measurer.levels):
             self._usual_values[first_category + i] = levels[0] if levels else None
 
-        # Derived measurements of the amount are tried together with it, as one reason.
-        names = [source.name for source in self._sources]
-        self._amount = self._card_usual = -1
-        group = np.arange(len(names))
-        if model.schema.roles.card and model.schema.roles.amount:
-            self._amount = names.index(model.schema.roles.amount)
-            self._card_usual = names.index("card_usual_amount")
-            group[[names.index(name) for name in AGAINST_CARD_USUAL]] = self._amount
-        owners = group[[feature.source for feature in model.encoder.features]]
-        self._groups, self._group_of = np.unique(owners, return_inverse=True)
-        self._by_group = np.argsort(self._group_of, kind="stable")
-        self._starts = np.searchsorted(self._group_of[self._by_group], np.arange(len(self._groups)))
+        names, roles = [source.name for source in self._sources], model.schema.roles
+        self._amount = names.index(roles.amount) if roles.card and roles.amount else -1
+        self._card_usual = names.index("card_usual_amount") if roles.card else -1
+        owners = [self._spoken_for(feature.source) for feature in model.encoder.features]
+        self._owners = np.array(owners)
+        _, self._group_of = np.unique([self._story(owner) for owner in owners], return_inverse=True)
+
+    def _spoken_for(self, index: int) -> int:
+        against_usual = self._amount >= 0 and self._sources[index].name in AGAINST_CARD_USUAL
+        return self._amount if against_usual else index
+
+    def _story(self, index: int) -> str:
+        source = self._sources[index]
+        starts = SAID_TOGETHER if source.origin in ("card", "merchant") else ()
+        return next((start for start in starts if source.name.startswith(start)), str(index))
 
     def explain(self, batch: Transactions, measurements: Floats, rows: Ints) -> list[list[Reason]]:
         """The top reasons for each of these rows."""
@@ -70,29 +57,17 @@ class Explainer:
             for row, values, top, parts in zip(
                 some.tolist(), measured.tolist(), sources.tolist(), shares.tolist(), strict=True
             ):
-                pairs = [(s, part) for s, part in zip(top, parts, strict=True) if part >= 0.005]
+                least = min(parts[0], _LEAST_SHARE)
+                pairs = [(s, part) for s, part in zip(top, parts, strict=True) if part >= least]
                 explained.append([self._reason(batch, row, values, *pair) for pair in pairs])
         return explained
 
     def _shares(self, measurements: Floats) -> tuple[Ints, Floats]:
         """For each row, its most telling sources and their shares."""
-        ensemble, usual = self._model.ensemble, self._usual
-        features = self._model.encoder.encode(measurements)
-        away = np.maximum.reduceat(np.abs(features - usual)[self._by_group], self._starts).T
-        candidates = np.argsort(-away, axis=1)[:, :_CANDIDATES]
-        rows, tried = np.arange(len(candidates))[:, None], candidates.shape[1]
-
-        keep = np.ones((len(features), len(candidates), 2 * tried + 1), np.bool_)
-        keep[:, :, :tried] = self._group_of[:, None, None] == candidates
-        keep[:, :, tried:-1] = ~keep[:, :, :tried]
-        variants = np.where(keep, features[:, :, None], usual[:, :, None]).reshape(len(usual), -1)
-        scores = ensemble.combine(ensemble.raw(variants))[-1].reshape(len(candidates), -1)
-        alone = scores[:, :tried] - self._usual_score
-        without = scores[:, -1:] - scores[:, tried:-1]
-        effects = np.maximum(alone + without, 0) + 1e-9 * away[rows, candidates] + 1e-18
-        top = np.argsort(-effects, axis=1)[:, :MOST_REASONS]
-        shares = effects[rows, top] / effects.sum(axis=1, keepdims=True)
-        return self._groups[candidates[rows, top]], np.floor(shares * 1000) / 1000
+        ensemble, features = self._model.ensemble, self._model.encoder.encode(measurements)
+        variants, leaders, away = variants_of(features, self._usual, self._group_of)
+        scores = ensemble.combine(ensemble.raw(variants))[-1]
+        return top_shares(scores, self._usual_score, self._owners[leaders], away)
 
     def _reason(
         self, batch: Transactions, row: int, values: list[float], index: int, share: float
@@ -105,11 +80,11 @@ class Explainer:
             value = masked(as_text(given))[:_LONGEST_TEXT] or None
         elif index == self._amount:
             usual, phrase = values[self._card_usual], AMOUNT_PHRASE
-        exact = source.origin in ("number", "category")
-        value, usual = _publishable(value, exact), _publishable(usual, exact=False)
-        text = phrase.format(
-            name=source.name, value=_spell(value, exact), usual=_spell(usual, exact)
-        )
+        value = _publishable(value, exact=source.origin == "number")
+        usual = _publishable(usual, exact=False)
+        decimals = 2 if source.name == self._model.schema.roles.amount else None
+        spelled = {"value": _spell(value, decimals), "usual": _spell(usual, decimals)}
+        text = phrase.format(name=source.name, **spelled)
         return Reason(source.name, value, usual, share, text)
 
 
@@ -123,9 +98,9 @@ def _publishable(value: Value, exact: bool) -> Value:
     return value if exact else round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}")
 
 
-def _spell(value: Value, exact: bool) -> str:
+def _spell(value: Value, decimals: int | None) -> str:
     if not isinstance(value, float):
         return value or "blank"
-    if 0 < abs(value) < 0.1 or abs(value) >= _CARD_SIZED:
-        return f"{value:.2g}"
-    return f"{value:.2f}" if exact else f"{value:.1f}".removesuffix(".0")
+    if decimals and abs(value) < _CARD_SIZED:
+        return f"{value:.{decimals}f}"
+    return f"{value:.0f}" if 100 <= abs(value) < _CARD_SIZED else f"{value:.3g}"

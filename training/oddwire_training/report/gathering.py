@@ -45,7 +45,7 @@ def of_training(trained: Trained) -> Findings:
     test = np.flatnonzero(data.folds == TEST)
     judged = model.judge(data.measurements[test])
     if len(test) and ((data.labels[test] == 1).any() or not study.frauds):
-        weight = _test_weight(data.labels, data.labels[test]) if data.split == "random" else 1.0
+        weight = data.normal_weight(test)
         rows = _Rows("test", _named(judged), judged, data.labels[test], data.amounts[test], weight)
     else:
         rows = _validation_rows(trained)
@@ -81,14 +81,6 @@ def of_evaluation(model: Model, frame: pl.DataFrame, say: Callable[[str], None])
 
 def _named(judged: Scores) -> dict[str, Floats]:
     return {ENSEMBLE: judged.score, **judged.detectors}
-
-
-def _test_weight(labels: Floats, tested: Floats) -> float:
-    """A random split gives the test more than its share of frauds, which flatters precision."""
-    if not ((tested == 0).any() and (tested == 1).any()):
-        return 1.0
-    normals, frauds = ((tested == label).sum() / (labels == label).sum() for label in (0, 1))
-    return float(frauds / normals)
 
 
 def _validation_rows(trained: Trained) -> _Rows:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from oddwire.wording import printable
 from oddwire.files import replacing
 from oddwire_training.report import wording
 from oddwire_training.report.card_precision import CARDS_PER_DAY
@@ -25,7 +26,7 @@ def write_page(findings: Findings, path: Path) -> None:
         percent=wording.percent,
         decimal=wording.decimal,
         from_data=wording.from_data,
-        printable=wording.printable,
+        printable=printable,
         thousands="{:,}".format,
     )
     environment.globals.update(charts=charts, wording=wording, cards_per_day=CARDS_PER_DAY)

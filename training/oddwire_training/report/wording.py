@@ -1,7 +1,7 @@
 """Findings in plain words, which the terminal and the page share."""
 
-import unicodedata
 
+from oddwire.wording import printable
 from oddwire.features.values import masked
 from oddwire_training.report.card_precision import CARDS_PER_DAY
 from oddwire_training.report.findings import BY_AMOUNT, ENSEMBLE, Findings
@@ -26,12 +26,6 @@ _BASES = {
     "evaluation": "rows",
 }
 _FEW_FRAUDS = 30
-_UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that could move a cursor or reorder a line."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in text)
 
 
 def from_data(text: str) -> str:

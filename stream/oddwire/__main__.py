@@ -1,0 +1,3 @@
+from oddwire.cli import main
+
+main()

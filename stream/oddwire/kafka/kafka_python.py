@@ -1,0 +1,229 @@
+"""The client on kafka-python."""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, starmap
+from operator import itemgetter
+from typing import Any
+
+import kafka
+import numpy as np
+from kafka import OffsetAndMetadata, TopicPartition, errors
+
+from oddwire import logs
+from oddwire.errors import InputError, OddwireError
+from oddwire.kafka.interface import (
+    EARLIEST,
+    NOTHING,
+    Batch,
+    Failure,
+    Listener,
+    Outgoing,
+    Place,
+    Receipt,
+)
+from oddwire.kafka.options import KAFKA_PYTHON_NAMES, Options
+
+_DENIED = (errors.AuthorizationError, errors.SaslAuthenticationFailedError)
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+_FOREVER_MS = 2**31 - 1
+_JOIN_MS = 1000
+_PARTITION, _OFFSET, _TIMESTAMP, _VALUE = map(itemgetter, (1, 3, 4, 7))
+
+
+def _make(kind: Any, options: Options, **own: object) -> Any:
+    """Each kind of client takes the options that it knows, typed like their defaults."""
+    known = kafka.KafkaConsumer.DEFAULT_CONFIG | kafka.KafkaProducer.DEFAULT_CONFIG
+    config: dict[str, object] = {"metrics_enabled": False, **own}
+    for key, text in options.items():
+        name = KAFKA_PYTHON_NAMES.get(key, key.replace(".", "_"))
+        if name not in known:
+            raise InputError(f"kafka-python has no option {key}. Try --client librdkafka.")
+        if name in kind.DEFAULT_CONFIG:
+            config[name] = _typed(name, text)
+    try:
+        return kind(**config)
+    except (errors.KafkaConfigurationError, ValueError, TypeError, OSError) as error:
+        raise InputError(f"The Kafka client refused its settings: {error}.") from None
+    except errors.KafkaError as error:
+        raise OddwireError(f"kafka-python could not connect: {error}.") from None
+
+
+def _typed(name: str, text: str) -> object:
+    if name == "api_version":
+        return tuple(int(part) for part in text.split(".") if part.isdecimal())
+    if name.startswith(("sasl_", "ssl_", "client_", "group_")):
+        return text
+    return {"true": True, "false": False, "none": None}.get(
+        text.lower(), int(text) if text.isdecimal() else text
+    )
+
+
+@contextlib.contextmanager
+def _explained(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as error:
+        if isinstance(error.__cause__, OddwireError):  # from a rebalance listener
+            raise error.__cause__ from None
+        if isinstance(error, _DENIED):
+            raise InputError(
+                f"Kafka denies access to {subject} ({error}). Grant its ACLs."
+            ) from None
+        if not error.retriable or isinstance(error, errors.CorruptRecordError):
+            raise OddwireError(f"Reading from Kafka failed: {error}.") from error
+        logs.warning("read_failed", cause=str(error))
+
+
+class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the client's own thread, while `poll` waits for it."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.listener, self.joining = listener, True
+
+    def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
+        self.joining = False
+        self.listener.assigned(sorted(place.partition for place in assigned))
+
+    def on_partitions_revoked(self, revoked: Collection[Any]) -> None:
+        if not self.joining:
+            self.joining = True
+            self.listener.revoked()
+
+    def on_partitions_lost(self, lost: Collection[Any]) -> None:
+        self.joining = True
+        self.listener.lost()
+
+
+class Consumer:
+    def __init__(self, options: Options, group: str | None) -> None:
+        self._client = _make(kafka.KafkaConsumer, options, group_id=group)
+        self._subject = f"group {group} or its topics"
+        self._rebalances: _Rebalances | None = None
+        self._unconfirmed: dict[Any, Any] = {}
+
+    def subscribe(self, topic: str, listener: Listener) -> None:
+        self._rebalances = _Rebalances(listener)
+        self._client.subscribe([topic], listener=self._rebalances)
+
+    def assign(self, offsets: Mapping[Place, int]) -> None:
+        self._client.assign([TopicPartition(*place) for place in offsets])
+        for place, offset in offsets.items():
+            if offset == EARLIEST:
+                self._client.seek_to_beginning(TopicPartition(*place))
+            else:
+                self._client.seek(TopicPartition(*place), offset)
+
+    def poll(self, timeout_s: float, limit: int) -> Batch:
+        arrived = {}
+        with _explained(self._subject):
+            arrived = self._client.poll(timeout_s * 1000, limit)
+            # A join that ends between two polls is thrown away, so stay for it.
+            if not arrived and self._rebalances and self._rebalances.joining:
+                self._unconfirmed = {}
+                arrived = self._client.poll(_JOIN_MS, limit)
+        if not arrived:
+            return NOTHING
+        records = list(chain.from_iterable(arrived.values()))
+        partitions, offsets, timestamps = (
+            np.fromiter(map(field, records), np.int64, len(records))
+            for field in (_PARTITION, _OFFSET, _TIMESTAMP)
+        )
+        values = list(map(_VALUE, records))
+        return Batch(
+            values,
+            partitions,
+            offsets,
+            timestamps,
+            lambda i: records[i].key,
+            lambda i: records[i].topic,
+        )
+
+    def positions(self, places: Collection[Place]) -> dict[Place, int]:
+        found = {}
+        with _explained(self._subject):
+            for place in self._client.assignment() & set(starmap(TopicPartition, places)):
+                if (offset := self._client.position(place, timeout_ms=0)) is not None:
+                    found[place.topic, place.partition] = offset
+        return found
+
+    def commit(self, offsets: Mapping[Place, int]) -> None:
+        wanted = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
+        self._unconfirmed = wanted
+        with _explained(self._subject):
+            self._client.commit_async(wanted, _log_failed_commit)
+
+    def close(self, timeout_s: float) -> None:
+        try:
+            if self._unconfirmed and self._rebalances and not self._rebalances.joining:
+                self._client.commit(self._unconfirmed, timeout_ms=timeout_s * 500)
+        except errors.KafkaError as error:
+            _log_failed_commit(None, error)
+        with contextlib.suppress(errors.KafkaError):
+            self._client.close(autocommit=False, timeout_ms=timeout_s * 500)
+
+
+def _log_failed_commit(_: object, outcome: object) -> None:
+    if isinstance(outcome, Exception):
+        logs.warning("commit_failed", cause=str(outcome))
+
+
+class Producer:
+    def __init__(self, options: Options) -> None:
+        # With idempotence, one rejected batch would make every later send fail.
+        own = {"enable_idempotence": False, "delivery_timeout_ms": _FOREVER_MS}
+        self._client = _make(kafka.KafkaProducer, options, max_block_ms=2000, **own)
+        self._receipts = deque[Receipt]()
+        self._unsent = deque[tuple[Outgoing, Callable[[object], None]]]()
+        """Waiting for a topic's metadata, which `send` needs and cannot get in an outage."""
+
+    def send(self, record: Outgoing) -> None:
+        self._hand_over(record, partial(self._report, record))
+
+    def send_many(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None:
+        def report(outcome: object) -> None:
+            if isinstance(outcome, Exception):
+                self._report(Outgoing(topic, None), outcome)
+
+        for value, key in zip(values, keys, strict=True):
+            self._hand_over(Outgoing(topic, value, key), report)
+
+    def receipts(self) -> list[Receipt]:
+        return [self._receipts.popleft() for _ in range(len(self._receipts))]
+
+    def wait(self, timeout_s: float) -> bool:
+        waiting, self._unsent = self._unsent, deque()
+        for record, report in waiting:
+            self._hand_over(record, report)
+        try:
+            self._client.flush(timeout_s)
+        except errors.KafkaTimeoutError:
+            return False
+        return not self._unsent
+
+    def close(self) -> None:
+        with contextlib.suppress(errors.KafkaError):
+            self._client.close(timeout=0.5)
+
+    def _hand_over(self, record: Outgoing, report: Callable[[object], None]) -> None:
+        if self._unsent:
+            self._unsent.append((record, report))
+            return
+        topic, value, key, headers, partition, _ = record
+        try:
+            self._client.send(topic, value, key, headers, partition).add_both(report)
+        except errors.KafkaTimeoutError:
+            self._unsent.append((record, report))
+        except errors.KafkaError as error:
+            report(error)
+
+    def _report(self, record: Outgoing, outcome: object) -> None:
+        if not isinstance(outcome, Exception):
+            self._receipts.append(Receipt(record, time.time()))
+            return
+        failure = Failure.DENIED if isinstance(outcome, _DENIED) else Failure.OTHER
+        failure = Failure.TOO_LARGE if isinstance(outcome, _TOO_LARGE) else failure
+        self._receipts.append(Receipt(record, time.time(), failure, str(outcome)))

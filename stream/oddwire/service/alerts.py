@@ -1,0 +1,64 @@
+"""Scored transactions as alert messages."""
+
+import hashlib
+from collections.abc import Iterator
+
+from oddwire.arrays import Ints
+from oddwire.features.schema import Text, Transactions
+from oddwire.features.values import as_text, show_time
+from oddwire.kafka.interface import Batch
+from oddwire.messages import Alert, Source
+from oddwire.model.ensemble import GUARD
+from oddwire.model.model import Model, Scores
+from oddwire.model.reasons import Explainer
+
+
+class AlertMaker:
+    def __init__(self, model: Model, topic: str) -> None:
+        self._model, self._topic = model, topic
+        self._explainer = Explainer(model)
+        self._names = model.ensemble.names
+        guard_level = float(model.ensemble.handicap.xs[-1])
+        self._levels = [guard_level if name == GUARD else model.threshold for name in self._names]
+
+    def make(
+        self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints
+    ) -> Iterator[Alert]:
+        """The three arguments run in parallel. `rows` are those that alert."""
+        model, ids = self._model, transactions.ids
+        for row, reasons, (*own, score), partition, offset, time_s, timestamp_ms in zip(
+            rows.tolist(),
+            self._explainer.explain(transactions, scores.measurements, rows),
+            scores.table[:, rows].T.tolist(),
+            batch.partitions[rows].tolist(),
+            batch.offsets[rows].tolist(),
+            transactions.times[rows].tolist(),
+            batch.timestamps_ms[rows].tolist(),
+            strict=True,
+        ):
+            source, given_id = Source(self._topic, partition, offset), ids[row] if ids else None
+            yield Alert(
+                alert_id=_alert_id(given_id, time_s, source),
+                transaction_id=given_id,
+                time=show_time(time_s if time_s == time_s else timestamp_ms / 1000),
+                score=score,
+                threshold=model.threshold,
+                detectors=dict(zip(self._names, own, strict=True)),
+                fired=self._fired(own),
+                reasons=reasons,
+                model=model.version,
+                source=source,
+            )
+
+    def _fired(self, scores: list[float]) -> list[str]:
+        """Those that would have alerted alone, or else the one that came closest."""
+        margins = [score - level for score, level in zip(scores, self._levels, strict=True)]
+        bar = min(max(margins), 0.0)
+        return [name for name, margin in zip(self._names, margins, strict=True) if margin >= bar]
+
+
+def _alert_id(given_id: Text, time_s: float, source: Source) -> str:
+    """From the id, so that it also survives a producer's retry; without one, from the position."""
+    name = as_text(given_id)
+    identity = f"id {name} {time_s}" if name else f"at {source.partition} {source.offset}"
+    return hashlib.blake2s(f"{source.topic} {identity}".encode(), digest_size=16).hexdigest()

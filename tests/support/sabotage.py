@@ -1,0 +1,104 @@
+"""`oddwire` with a fault at an exact point: `python -m tests.support.sabotage FAULT ...`."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from oddwire.cli import main
+from oddwire.kafka.interface import Failure, Receipt
+from oddwire.service.card_store import CardStore
+from oddwire.service.outbox import Outbox
+from oddwire.service.pipeline import Pipeline
+from oddwire.service.service import Service
+
+
+def program(fault):
+    return sys.executable, "-m", "tests.support.sabotage", fault
+
+
+def wrap(owner, name, wrapper):
+    original = getattr(owner, name)
+    setattr(owner, name, lambda *arguments: wrapper(original, *arguments))
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def die_before_publishing():
+    wrap(Pipeline, "_publish", lambda *_: die())
+
+
+def die_before_committing():
+    """Once card state is safe in Kafka."""
+
+    def save(original, store, owned, unsaved, outbox):
+        original(store, owned, unsaved, outbox)
+        if unsaved:
+            outbox.drain()
+            die()
+
+    wrap(CardStore, "save", save)
+
+
+def fail_offset_5():
+    def send(original, outbox, record):
+        if b'"offset":5}' in (record.value or b"") or ("source.offset", b"5") in (
+            record.headers or ()
+        ):
+            time.sleep(1.5)  # a commit falls due meanwhile
+            failed = Receipt(record, time.time(), Failure.OTHER, "planted")
+            receipts = outbox._producer.receipts
+            outbox._outstanding_bytes += 1
+            outbox._producer.receipts = lambda: [*receipts(), failed]
+        else:
+            original(outbox, record)
+
+    wrap(Outbox, "send", send)
+
+
+def commit_before_publishing():
+    """The bug that the fault run must be able to find."""
+
+    def process(original, pipeline, batch):
+        places = zip(batch.partitions.tolist(), batch.offsets.tolist(), strict=True)
+        pipeline.checkpoint._consumer.commit({(pipeline.topics.topic, p): o + 1 for p, o in places})
+        time.sleep(0.05)
+        original(pipeline, batch)
+
+    wrap(Pipeline, "process", process)
+
+
+def hang_while_told():
+    def process(original, pipeline, batch):
+        while Path(os.environ["HANG_FILE"]).exists():
+            time.sleep(0.05)
+        original(pipeline, batch)
+
+    wrap(Pipeline, "process", process)
+
+
+def pause_partition_0():
+    from confluent_kafka import TopicPartition
+
+    def take_over(original, service, partitions):
+        original(service, partitions)
+        service.consumer._client.pause([TopicPartition(service.pipeline.topics.topic, 0)])
+
+    wrap(Service, "_take_over", take_over)
+
+
+def restore_slowly():
+    def restore(original, store, partitions):
+        print('{"event": "restoring_slowly"}', file=sys.stderr, flush=True)
+        time.sleep(5)
+        return original(store, partitions)
+
+    wrap(CardStore, "restore", restore)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv.pop(1)]()
+    main()
