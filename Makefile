@@ -5,7 +5,7 @@ ARGS ?=
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test kafka lint dashboards
+.PHONY: demo test kafka lint dashboards speed quality
 
 demo: $(VENV)/.base
 	$(BIN)/oddwire demo $(ARGS)
@@ -24,6 +24,12 @@ lint: $(VENV)/.dev
 dashboards: $(VENV)/.dev
 	$(BIN)/python -m tools.dashboards
 
+speed: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+quality: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.quality $(ARGS)
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("oddwire needs Python 3.11 or later: pass PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
@@ -38,4 +44,8 @@ $(VENV)/.dev: $(VENV)/.base
 
 $(VENV)/.tensorflow: $(VENV)/.dev
 	$(INSTALL) '.[dev,tensorflow]'
+	@touch $@
+
+$(VENV)/.bench: $(VENV)/.tensorflow
+	$(INSTALL) '.[dev,tensorflow,bench]'
 	@touch $@

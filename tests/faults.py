@@ -1,6 +1,6 @@
 """A seeded run under faults on real Kafka, checked against `oddwire score`.
 
-    python -m tests.faults --client librdkafka --transactions 1000000 --faults 35
+python -m tests.faults --client librdkafka --transactions 1000000 --faults 35
 """
 
 import argparse
@@ -113,7 +113,9 @@ class Run:
             name, expected = alert["transaction_id"], self.expected[alert["model"]]
             found["spurious alerts"] += name not in expected
             found["unequal scores"] += expected.get(name, alert["score"]) != alert["score"]
-            found["repeats with another id"] += ids.setdefault(name, alert["alert_id"]) != alert["alert_id"]
+            found["repeats with another id"] += (
+                ids.setdefault(name, alert["alert_id"]) != alert["alert_id"]
+            )
         # Which model saw a row is not known, so an alert is owed where both would give one.
         first, second = self.expected.values()
         found["missing alerts"] = len((first.keys() & second.keys()) - ids.keys())
@@ -152,13 +154,17 @@ def main():
     parser.add_argument("--transactions", type=int, default=1_000_000)
     parser.add_argument("--faults", type=int, default=35)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--commit-first", action="store_true", help="plant a bug; the run must fail")
+    parser.add_argument(
+        "--commit-first", action="store_true", help="plant a bug; the run must fail"
+    )
     given = parser.parse_args()
     faults = [FAULTS[i % len(FAULTS)] for i in range(given.faults)]
     random.Random(given.seed).shuffle(faults)
     service = program("commit_before_publishing") if given.commit_first else ODDWIRE
     with tempfile.TemporaryDirectory() as folder:
-        differences, seen = fault_run(Path(folder), given.client, given.transactions, faults, given.seed, service)
+        differences, seen = fault_run(
+            Path(folder), given.client, given.transactions, faults, given.seed, service
+        )
     print(json.dumps({"differences": differences, **seen}))
     sys.exit(bool(differences))
 

@@ -62,7 +62,15 @@ def keras_network():
     return network.export_network(model, COLUMNS), np.log(chance / (1 - chance))
 
 
-KINDS = [multivariate_gaussian, per_feature_gaussian, pca, forest, shallow_forest, boosted_trees, keras_network]
+KINDS = [
+    multivariate_gaussian,
+    per_feature_gaussian,
+    pca,
+    forest,
+    shallow_forest,
+    boosted_trees,
+    keras_network,
+]
 
 
 @pytest.fixture(scope="module", params=KINDS)

@@ -1,6 +1,7 @@
 """Card history and merchant risk."""
 
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -33,7 +34,7 @@ def test_batch_boundaries_change_nothing(card_model):
     whole = card_model.score(MESSAGES).score
     session = card_model.session()
     cuts = [0, 1, 2, *sorted(np.random.default_rng(0).integers(3, len(whole), 50)), len(whole)]
-    parts = [session.score(MESSAGES[a:b]).score for a, b in zip(cuts, cuts[1:], strict=False)]
+    parts = [session.score(MESSAGES[a:b]).score for a, b in pairwise(cuts)]
     assert np.array_equal(np.concatenate(parts), whole)
     assert np.array_equal(card_model.score(MESSAGES).score, whole)
     assert not np.array_equal(session.score(MESSAGES).score, whole)
@@ -84,7 +85,9 @@ def test_one_absurd_amount_does_not_poison_a_card(card_model):
 
 def test_labels_that_are_not_yet_due_change_no_score(card_model):
     cut = FUTURE["time"].min() + timedelta(days=2)
-    changed = FUTURE.with_columns(is_fraud=pl.when(pl.col("time") >= cut).then(1).otherwise("is_fraud"))
+    changed = FUTURE.with_columns(
+        is_fraud=pl.when(pl.col("time") >= cut).then(1).otherwise("is_fraud")
+    )
     same = card_model.score(FUTURE).score == card_model.score(changed).score
     due = (FUTURE["time"] > cut + timedelta(seconds=data.LABEL_DELAY_S)).to_numpy()
     assert same[~due].all()
@@ -97,7 +100,10 @@ def test_merchant_risk_equals_a_recount_in_any_order_of_arrival():
     verdicts["key"] = rng.integers(1, 150, 400)
     verdicts["merchant"] = verdicts["key"] % 4 + 1
     verdicts["known_s"], verdicts["fraud"] = rng.permutation(400) * DAY / 10, rng.random(400) < 0.7
-    merchants, times = rng.integers(1, 6, 300).astype(np.uint64), rng.integers(0, 500, 300) * DAY / 10
+    merchants, times = (
+        rng.integers(1, 6, 300).astype(np.uint64),
+        rng.integers(0, 500, 300) * DAY / 10,
+    )
 
     def recount(merchant, now):
         standing = {}
@@ -127,13 +133,17 @@ def test_a_warm_start_equals_replaying_the_training_rows(card_file, tmp_path):
     assert "count twice" not in warm_log
 
 
-def test_a_shuffled_file_is_scored_in_time_order_and_written_in_its_own(card_file, card_model, tmp_path):
+def test_a_shuffled_file_is_scored_in_time_order_and_written_in_its_own(
+    card_file, card_model, tmp_path
+):
     rows = FUTURE.unique(["card", "time"], maintain_order=True)
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
     result = scored(card_file, shuffled, tmp_path)[0]
     assert result["id"].equals(shuffled["id"])
     assert result["score"].to_list() == card_model.score(shuffled).score.tolist()
-    assert dict(result["id", "score"].rows()) == dict(zip(rows["id"], card_model.score(rows).score, strict=True))
+    assert dict(result["id", "score"].rows()) == dict(
+        zip(rows["id"], card_model.score(rows).score, strict=True)
+    )
 
 
 def test_a_time_spread_over_columns_scores_alike_as_table_and_message():

@@ -19,8 +19,8 @@ MESSAGES = data.dicts(FUTURE)
 
 
 @pytest.fixture
-def stage(real_stage):
-    return real_stage.create()
+def stage(real_broker, stage, request):
+    return stage.create(partitions=getattr(request, "param", 4))
 
 
 @pytest.fixture(scope="module")
@@ -137,8 +137,8 @@ def test_input_not_keyed_by_card_stops_the_service(stage, card_file):
     stage.until_committed(len(MESSAGES))
 
 
-def test_cards_split_between_replicas_stop_them(real_stage, card_file):
-    stage = real_stage.create(partitions=2)
+@pytest.mark.parametrize("stage", [2], indirect=True)
+def test_cards_split_between_replicas_stop_them(stage, card_file):
     replicas = [stage.start(card_file) for _ in range(2)]
     until(lambda: all(len(replica.series("lag_records")) == 1 for replica in replicas))
     stage.send(MESSAGES, key="id")
@@ -156,9 +156,9 @@ def test_more_partitions_stop_the_service(stage, card_file):
     assert stage.start(card_file).exit_status() == 2
 
 
-def test_idle_cards_expire_but_not_through_absurd_times(real_stage, card_file):
-    stage, sent = real_stage.create(partitions=1), 0
-    replica = stage.start(card_file)
+@pytest.mark.parametrize("stage", [1], indirect=True)
+def test_idle_cards_expire_but_not_through_absurd_times(stage, card_file):
+    replica, sent = stage.start(card_file), 0
 
     def pay(cards, time):
         nonlocal sent

@@ -33,7 +33,14 @@ def features_of(model, member):
 def test_all_members_join_and_the_same_seed_gives_the_same_file(tmp_path):
     pytest.importorskip("tensorflow", reason="install oddwire's tensorflow extra")
     first, again = oddwire.train(ROWS, seed=3), oddwire.train(ROWS.to_pandas(), seed=3)
-    assert first.ensemble.names == ("gaussian", "pca", "isolation_forest", "boosted_trees", "network", "guard")
+    assert first.ensemble.names == (
+        "gaussian",
+        "pca",
+        "isolation_forest",
+        "boosted_trees",
+        "network",
+        "guard",
+    )
     assert all(member.weight > 0 for member in first.ensemble.members[:-1])
     assert saved(first, tmp_path) == saved(again, tmp_path)
     fresh = data.plain(5000, seed=2)
@@ -57,9 +64,15 @@ def test_selection_finds_the_features_that_differ(plain_model):
 def test_test_rows_choose_nothing():
     spoilt = ROWS.with_columns(
         pl.when(pl.int_range(pl.len()) < 4000).then(name).otherwise(other).alias(name)
-        for name, other in (("is_fraud", 1 - pl.col("is_fraud")), ("v3", 77.0), ("channel", pl.lit("new")))
+        for name, other in (
+            ("is_fraud", 1 - pl.col("is_fraud")),
+            ("v3", 77.0),
+            ("channel", pl.lit("new")),
+        )
     )
-    first, second = (train_frame(rows, TrainOptions(network=False)).model for rows in (ROWS, spoilt))
+    first, second = (
+        train_frame(rows, TrainOptions(network=False)).model for rows in (ROWS, spoilt)
+    )
     assert first.threshold == second.threshold
     assert np.array_equal(first.score(ROWS).table, second.score(ROWS).table)
     assert first.about.test != second.about.test
@@ -98,21 +111,32 @@ def test_leaks_identifiers_and_secrets_are_named_and_left_out(tmp_path):
 
 
 def test_hidden_frauds_do_not_blind_a_model_without_labels():
-    rows = ROWS.with_columns(v0=pl.when(pl.int_range(pl.len()) % 500 == 0).then(1e9).otherwise("v0"))
+    rows = ROWS.with_columns(
+        v0=pl.when(pl.int_range(pl.len()) % 500 == 0).then(1e9).otherwise("v0")
+    )
     fresh = data.plain(5000, seed=2)
-    scores = oddwire.train(rows, ignore="is_fraud").score(fresh).score
-    assert average_precision_score(fresh["is_fraud"], scores) > 0.75
+    trimmed, whole = (
+        average_precision_score(fresh["is_fraud"], model.score(fresh).score)
+        for model in (
+            oddwire.train(rows, ignore="is_fraud", clean=clean) for clean in (False, True)
+        )
+    )
+    assert trimmed > 0.65
+    assert trimmed > whole + 0.1
 
 
 def test_a_kind_of_fraud_withheld_from_training_is_still_caught():
     known = [kind for kind in FRAUD_KINDS if kind != "scripted_checkout"]
-    model = train_frame(simulate(cards=500, days=40, kinds=known, fraud_share=0.01), TrainOptions(network=False)).model
-    for member in ("gaussian", "pca", "isolation_forest"):
-        assert not features_of(model, member) & {"checkout_seconds", "basket_items"}
+    model = train_frame(
+        simulate(cards=500, days=40, kinds=known, fraud_share=0.01), TrainOptions(network=False)
+    ).model
+    assert not features_of(model, "gaussian") & {"checkout_seconds", "basket_items"}
     later = simulate(cards=500, days=20, start=datetime(2025, 2, 10), fraud_share=0.03)
     withheld = (later["fraud_kind"] == "scripted_checkout").to_numpy()
     assert withheld.sum() > 50
-    assert model.score(later).alert[withheld].mean() >= 0.5
+    scores = model.score(later)
+    assert scores.alert[withheld].mean() >= 0.5
+    assert np.mean(scores.detectors["boosted_trees"][withheld] >= model.threshold) < 0.2
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import polars as pl
 from oddwire.features.values import passes_luhn
 from oddwire_training.simulate import START, simulate
 
-LABEL_DELAY_S = 86_400
+LABEL_DELAY_S = 86_400.0
 CARDS, DAYS = 300, 30
 DAY_ONE = 1_750_000_000
 

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from oddwire.arrays import Floats
 from oddwire.model.curve import Curve
 from oddwire.model.ensemble import Ensemble, Member
-from oddwire_training.calibration import calibrate
+from oddwire_training.calibration import recalibrate
 from oddwire_training.precision import best_f1_threshold
 from oddwire_training.study import Study
 
 GUARD_LEVEL = 4.0
 """The guard alerts on at least one normal row in 10^4, a tenth of the default alert rate."""
 
-_WITHOUT_LABELS = (2, 1, 2)
+_WITHOUT_LABELS = (3, 1, 2)
 _DETECTOR_MIXES = [
     *((1, 1, 1), (4, 1, 1), (1, 4, 1), (1, 1, 4), (4, 4, 1), (4, 1, 4), (1, 4, 4)),
     *((18, 1, 1), (1, 18, 1), (1, 1, 18)),
@@ -48,14 +48,14 @@ def assemble(
     """The ensemble and its threshold: for an alert rate, or else for the best F1."""
     terms = _terms(members, held_out)
     total = np.array([member.weight for member in members]) @ terms
-    blend = calibrate(total[~study.fraud])
+    blend = recalibrate(total[~study.fraud])
     if alert_rate:
         level = -float(np.log10(alert_rate))
         handicap = _handicap(level + 1, level)
     else:
         level = best_f1_threshold(blend(total), study.fraud, study.normal_weight)
         handicap = _handicap(min(level + 1, GUARD_LEVEL), level)
-    final = calibrate(np.maximum(blend(total), handicap(terms[-1]))[~study.fraud])
+    final = recalibrate(np.maximum(blend(total), handicap(terms[-1]))[~study.fraud])
     threshold = level if alert_rate else float(final(np.array([level]))[0])
     return Ensemble(tuple(members), blend, handicap, final), threshold
 

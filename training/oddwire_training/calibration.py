@@ -1,6 +1,7 @@
 """Fitting the curve from a raw score to `-log10` of the share of normal rows that score as high."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from oddwire.arrays import Floats
 from oddwire.model.curve import Curve
@@ -9,6 +10,12 @@ _LEVELS = np.concatenate([[0, 0.01, 0.03, 0.06], np.arange(0.1, 1, 0.1), np.aran
 _FEWEST_ABOVE = 5
 _ROUNDING_NOISE = 1e-6
 _TAIL_SLOPES = (0.25, 8.0)
+_STRAIGHT_FOR = 20.0
+
+
+def recalibrate(normal: Floats) -> Curve:
+    """For a mix of scores that are on the scale already, so that its tail goes on one for one."""
+    return replace(calibrate(normal), tail_unit=_STRAIGHT_FOR, tail_slope=_STRAIGHT_FOR)
 
 
 def calibrate(normal: Floats) -> Curve:

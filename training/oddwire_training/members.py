@@ -57,7 +57,7 @@ class Fitter:
         self._add("gaussian", form, *fitted)
 
         columns = self._columns(choice.pca)
-        kept = choice.components or self._moments.components_explaining(columns, 0.5)
+        kept = choice.components or self._moments.components_explaining(columns, 0.2)
         pca, held_out = self._from_moments(lambda m: m.pca(columns, kept))
         pca = replace(pca, error_range=(float(held_out.min()), float(held_out.max())))
         self._add("pca", f"{kept} of {len(columns)} components", pca, held_out)

@@ -11,8 +11,8 @@ from oddwire.errors import InputError
 from oddwire.features.schema import Roles
 from oddwire.frames import labels_of, times_of
 from oddwire.frames.columns import require_column, shown
-from oddwire.wording import printable
 from oddwire.frames.dates import CLOCK_ONLY
+from oddwire.wording import printable
 
 _OF = "(?:transaction|trans|txn|trx|tx|payment|purchase|order|event|auth|authori[sz]ation)"
 _KEY = "(?:id|number|num|no|nbr|key|code|token|hash|uuid|ref|reference)"

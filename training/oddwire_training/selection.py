@@ -35,7 +35,7 @@ class Choice:
     forest: list[Feature]
     multivariate: bool = False
     components: int | None = None
-    """None keeps as many as explain half the variance."""
+    """None keeps as many as explain a fifth of the variance: more would take in hidden frauds."""
     precision_by_components: dict[int, float] = field(default_factory=dict)
 
 

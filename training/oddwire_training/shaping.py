@@ -73,8 +73,8 @@ def for_rarity(source: int, normal: Floats, codes: int) -> Feature:
     """The surprise of a category or an hour. The last code stands for all unknown values."""
     counts = np.bincount(normal[~np.isnan(normal)].astype(np.int64), minlength=codes).astype(float)
     seen = counts[counts > 0]
-    # A new value is a little rarer than the rarest, unless the column never varied at all.
-    rarest = seen.min() / np.e if len(seen) > 1 else 1e-30
+    # A new value counts as the rarest known one, unless the column never varied at all.
+    rarest = seen.min() if len(seen) > 1 else 1e-30
     surprise = -np.log(np.where(counts > 0, counts, rarest) / max(counts.sum(), 1))
     mean = float(np.average(surprise, weights=counts + 1e-12))
     spread = max(1.0, float(np.sqrt(np.average((surprise - mean) ** 2, weights=counts + 1e-12))))

@@ -27,7 +27,8 @@ from oddwire_training.study import Study
 FEWEST_FRAUDS_SUPERVISED = 40
 
 _SELECTION_ROWS = (40_000, 4_000)
-_TRIMMED = {True: 0.001, False: 0.01}
+_TRIMMED = {True: 0.001, False: 0.04}
+"""The share of rows that is trimmed as suspect, with labels and without."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def train_frame(
         ensemble=ensemble,
         threshold=threshold,
         expected_alert_rate=rate,
-        label_delay_s=options.label_delay_s,
+        label_delay_s=float(options.label_delay_s),
         usual=candidates.usual,
         baseline=Baseline(np.zeros(0), np.zeros(0)),
         snapshot=data.snapshot,

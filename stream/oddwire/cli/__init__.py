@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from tomllib import TOMLDecodeError
 from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
@@ -82,5 +83,6 @@ def _dispatch(arguments: list[str]) -> None:
         )
     except CycloptsError as error:
         error.verbose = False
-        raise InputError(f"{error} See --help.") from None
+        where = f" in {settings_file}." if isinstance(error.__context__, TOMLDecodeError) else ""
+        raise InputError(f"{error}{where} See --help.") from None
     command(*bound.args, **bound.kwargs)

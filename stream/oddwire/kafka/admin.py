@@ -7,6 +7,7 @@ wrong password or certificate from a broker that is away. kafka-python does neit
 import logging
 import time
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 from confluent_kafka import (
@@ -41,7 +42,8 @@ class Admin:
         quiet = logging.getLogger("librdkafka.admin")
         quiet.disabled = True
         own = {"allow.auto.create.topics": False, "reconnect.backoff.max.ms": 1000, "logger": quiet}
-        self._client = make(AdminClient, {**access, **own, "error_cb": self._hear})
+        self._new_client = partial(make, AdminClient, {**access, **own, "error_cb": self._hear})
+        self._client = self._new_client()
         self.embedded = self._connect(connect_timeout_s, waiting).startswith("mockCluster")
         """Whether this is librdkafka's own small broker, which knows few admin requests."""
 
@@ -96,7 +98,9 @@ class Admin:
     def committed(self, group: str, places: Collection[Place]) -> dict[Place, int]:
         """The group's offsets, where it has any."""
         wanted = ConsumerGroupTopicPartitions(group, [TopicPartition(*place) for place in places])
-        future = self._client.list_consumer_group_offsets([wanted], request_timeout=_TIMEOUT_S)
+        # A client that has outlived a restart of the broker never finds the coordinator again.
+        client = self._new_client()
+        future = client.list_consumer_group_offsets([wanted], request_timeout=_TIMEOUT_S)
         found = self._ask(future[group].result, f"group {group}").topic_partitions
         return {(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 

@@ -101,7 +101,7 @@ class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
 class Consumer:
     def __init__(self, options: Options, group: str | None) -> None:
         self._client = _make(kafka.KafkaConsumer, options, group_id=group)
-        self._subject = f"group {group} or its topics"
+        self._subject = f"group {group} or its topics" if group else "a topic"
         self._rebalances: _Rebalances | None = None
         self._unconfirmed: dict[Any, Any] = {}
 

@@ -71,7 +71,7 @@ class Consumer:
             "log_level": 3,  # above the warning for each producer option that is passed through
         }
         self._client = make(confluent_kafka.Consumer, {**own, **options})
-        self._subject = f"group {group} or its topics"
+        self._group = group
         self._revocations = 0
         self._owns = True
 
@@ -126,8 +126,10 @@ class Consumer:
         error = message.error()
         if error is None:
             return True
+        if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and self._group is None:
+            return False  # the client looks up its coordinator even though it joins no group
         if is_refusal(error):
-            raise refusal(error, self._subject)
+            raise refusal(error, f"group {self._group} or its topics" if self._group else "a topic")
         if error.fatal() or error.code() in _CANNOT_MEND:
             raise OddwireError(f"Reading from Kafka failed: {error.str()}.")
         logs.warning("read_failed", cause=error.str())

@@ -34,7 +34,8 @@ class _Server6(_Server):
 
 
 @contextmanager
-def serving(host: str, port: int, metrics: Metrics, health: Health) -> Iterator[None]:
+def serving(host: str, port: int, metrics: Metrics, health: Health) -> Iterator[int]:
+    """Yields the port."""
     registry = CollectorRegistry()
     registry.register(Exposition(metrics, health))
     ProcessCollector(registry=registry)
@@ -61,6 +62,6 @@ def serving(host: str, port: int, metrics: Metrics, health: Health) -> Iterator[
     logs.info("serving_metrics", url=f"http://{host}:{server.server_port}/metrics")
     with server:
         try:
-            yield
+            yield server.server_port
         finally:
             server.shutdown()

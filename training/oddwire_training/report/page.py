@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from oddwire.wording import printable
 from oddwire.files import replacing
+from oddwire.wording import printable
 from oddwire_training.report import wording
 from oddwire_training.report.card_precision import CARDS_PER_DAY
 from oddwire_training.report.findings import Findings

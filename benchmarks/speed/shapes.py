@@ -1,0 +1,120 @@
+"""Other kinds of traffic, where a slow path could hide."""
+
+import json
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+from confluent_kafka import Producer
+
+from benchmarks.speed.rig import Rig, cpu_s, service
+from benchmarks.speed.workloads import Workloads, ulb_shaped
+from benchmarks.tables import table
+from oddwire_training.simulate import START, simulate
+
+HEADER = ("", "Per CPU-second", "Per second", "Peak MB")
+
+
+def measure(rig: Rig, name: str, model: Path, topic: str, replicas: int = 1) -> tuple[str, ...]:
+    found = rig.drain(service(model, "librdkafka"), topic, 8, replicas)
+    figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
+    return name, *(f"{figure:,.0f}" for figure in figures)
+
+
+def loaded(rig: Rig, data: Path, *flags: str, partitions: int = 4, times: int = 1) -> str:
+    topic = rig.topic(partitions)
+    for _ in range(times):
+        rig.replay(data, topic, *flags)
+    return topic
+
+
+def shapes(rig: Rig, work: Workloads) -> None:
+    def once(name: str, model: Path, topic: str) -> tuple[str, ...]:
+        row = measure(rig, name, model, topic)
+        rig.delete(topic)
+        return row
+
+    def results() -> Iterator[tuple[str, ...]]:
+        usual = work.file("usual.parquet", work.fresh(2_000_000))
+        for partitions in (1, 48):
+            yield once(
+                f"Partitions: {partitions}", work.three, loaded(rig, usual, partitions=partitions)
+            )
+        for codec in ("gzip", "snappy", "lz4", "zstd"):
+            yield once(
+                codec, work.three, loaded(rig, usual, "--kafka", f"compression.type={codec}")
+            )
+        storm = work.model("storm", work.training.drop("Class"), alert_rate=0.5)
+        yield once("Half of them alert", storm, loaded(rig, usual))
+        for width, rows in ((2, 5_000_000), (297, 250_000)):
+            model = work.model("shape", ulb_shaped(20_000, work.seed, width).drop("Class"))
+            data = work.file("shape.parquet", work.fresh(rows, width=width))
+            yield once(f"{width + 3} fields", model, loaded(rig, data))
+        topic, producer = rig.topic(), Producer({"bootstrap.servers": rig.brokers})
+        for row in work.fresh(300_000).with_columns(Amount=pl.lit("12,50")).iter_rows(named=True):
+            producer.produce(topic, json.dumps(row))
+            producer.poll(0)
+        producer.flush()
+        yield once("Every message is bad", work.three, topic)
+
+    table("Shapes of traffic, on librdkafka", HEADER, results())
+
+
+def cards(rig: Rig, work: Workloads) -> None:
+    def results() -> Iterator[tuple[str, ...]]:
+        history = simulate(cards=2000, days=30, seed=work.seed).drop("fraud_kind", "is_fraud")
+        stateless = work.model("stateless", history, ignore=("card", "merchant"), alert_rate=0.001)
+        stateful = work.model("stateful", history, alert_rate=0.001)
+        for count, days in ((50_000, 40), (1_050_000, 2.5)):
+            story = {"seed": work.seed, "start": START + timedelta(days=30), "fraud_share": 0.001}
+            rows = simulate(cards=count, days=days, **story).drop("fraud_kind", "is_fraud")
+            topic = loaded(rig, work.file("cards.parquet", rows))
+            name = f"{rows['card'].n_unique():,} cards"
+            yield measure(rig, f"{name}, categories but no history", stateless, topic)
+            found = rig.drain(service(stateful, "librdkafka"), topic, 60)
+            figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
+            yield f"{name}, with history", *(f"{figure:,.0f}" for figure in figures)
+        with rig.running(service(stateful, "librdkafka"), topic, found.group, "alerts") as process:
+            until_assigned(rig)
+            (event,) = (json.loads(x) for x in rig.log.splitlines() if "cards_restored" in x)
+            title = f"Restoring {event['cards']:,} cards: {event['seconds']} s"
+            yield title, "", "", f"{process.memory_info().rss / 1e6:,.0f}"
+        rig.delete(topic)
+
+    table("Card state, on librdkafka", HEADER, results())
+
+
+def endurance(rig: Rig, work: Workloads) -> None:
+    def results() -> Iterator[tuple[str, str]]:
+        topic = loaded(rig, work.file("long.parquet", work.fresh(2_000_000)), times=5)
+        memory = rig.drain(service(work.three, "librdkafka"), topic, 600).megabytes
+        fifths = (max(memory[i * len(memory) // 5 : (i + 1) * len(memory) // 5]) for i in range(5))
+        yield (
+            "Peak MB in each fifth of ten million transactions",
+            ", ".join(f"{m:.0f}" for m in fifths),
+        )
+        for client in ("librdkafka", "kafka-python"):
+            one, two = (
+                rig.drain(service(work.three, client), topic, 8, n).per_second for n in (1, 2)
+            )
+            yield f"{client}: one replica, and two", f"{one:,.0f} and {two:,.0f} a second"
+            began = time.monotonic()
+            with rig.running(
+                service(work.three, client), rig.topic(), f"idle-{client}", "alerts"
+            ) as process:
+                until_assigned(rig)
+                yield f"{client}: from start to ready", f"{time.monotonic() - began:.1f} s"
+                time.sleep(2)
+                before = cpu_s(process)
+                time.sleep(10)
+                yield f"{client}: an idle topic", f"{(cpu_s(process) - before) / 10:.1%} of a core"
+        rig.delete(topic)
+
+    table("Memory, replicas, start and idling", ("", ""), results())
+
+
+def until_assigned(rig: Rig) -> None:
+    while '"assigned"' not in rig.log:
+        time.sleep(0.02)
