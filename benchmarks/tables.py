@@ -15,6 +15,5 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 def setting(*packages: str) -> None:
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}"
-    )
+    machine = f"{os.cpu_count()} cores, {platform.machine()}"
+    print(f"{machine}, Python {platform.python_version()}, {versions}")

@@ -1,6 +1,7 @@
 """oddwire beside its peers, on the same data and the same real Kafka broker. Run nothing else."""
 
 import argparse
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +25,8 @@ given = parser.parse_args()
 setting(
     "numba", "msgspec", "confluent-kafka", "kafka-python", "scikit-learn", "coniferest", "pandas"
 )
+# The tests' broker goes without the optimising compiler, which would slow it and so flatter us.
+os.environ["_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=4"
 with (
     TemporaryDirectory() as folder,
     Broker(properties={"log.segment.delete.delay.ms": 0}) as broker,

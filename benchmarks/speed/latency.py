@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from benchmarks.speed.rig import Contender, Rig, peer, service
+from benchmarks.speed.rig import Contender, Rig, client_of, peer, service
 from benchmarks.speed.workloads import Workloads
 from benchmarks.tables import table
 
@@ -76,7 +76,7 @@ def latency(rig: Rig, work: Workloads) -> None:
     found = {name: np.quantile(values, [0.5, 0.99]) for name, values in waits.items()}
 
     def row(name: str) -> list[str]:
-        relay = found["Relay, " + ("kafka-python" if "python" in name else "librdkafka")]
+        relay = found[f"Relay, {client_of(name)}"]
         tuned = found["Tuned loop, no waiting"]
         ratios = (*found[name] / relay, found[name][1] / tuned[1])
         return [name, *(f"{ms:.2f}" for ms in found[name]), *(f"{ratio:.2f}x" for ratio in ratios)]

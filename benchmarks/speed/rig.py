@@ -33,6 +33,10 @@ def peer(name: str, *arguments: object, python: object = sys.executable) -> Cont
     return lambda *kafka: [python, "-m", f"benchmarks.peers.{name}", *kafka, *arguments]
 
 
+def client_of(name: str) -> str:
+    return "kafka-python" if "kafka-python" in name else "librdkafka"
+
+
 def cpu_s(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:2])
 

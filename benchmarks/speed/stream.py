@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.speed.rig import Rig, peer, service
+from benchmarks.speed.rig import Rig, client_of, peer, service
 from benchmarks.speed.workloads import Workloads
 from benchmarks.tables import table
 
@@ -55,7 +55,7 @@ def throughput(rig: Rig, work: Workloads) -> None:
             f"{median(name, 'per_second'):,.0f}",
             f"{rate / tuned:.2f}x",
             f"{rate / rates['Quix Streams with River']:.1f}x",
-            f"{rate / rates['Floor, ' + ('kafka-python' if 'python' in name else 'librdkafka')]:.0%}",
+            f"{rate / rates['Floor, ' + client_of(name)]:.0%}",
             f"{median(name, 'alert_share'):.2%}",
         )
         for name, rate in rates.items()

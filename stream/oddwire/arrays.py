@@ -1,7 +1,7 @@
 """Array types, and the one way in which functions over them are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,15 @@ def kernel(function: _Function) -> _Function:
 
     There is no fast-math: it would let a row's score depend on its position in a batch.
     """
+    return _compiled(function, cache=True, nogil=True)
+
+
+def lean(function: _Function) -> _Function:
+    """A kernel that makes no array, and so need not count references at every call it makes."""
+    return _compiled(function, cache=True, nogil=True, forceinline=True, _nrt=False)
+
+
+def _compiled(function: _Function, **options: Any) -> _Function:
     import numba  # here, so that modules which need only the types load quickly
 
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_Function, numba.njit(error_model="numpy", **options)(function))

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from itertools import starmap
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,6 +23,19 @@ from oddwire.features.schema import DEFAULT_ID, Schema, Text, fold
 MAX_EXTRA_FIELDS = 1024
 
 _PLAIN_KEY = re.compile(r'[^"\\\x00-\x1f\ud800-\udfff]{1,200}')
+
+
+class Columns(NamedTuple):
+    """Messages' values, not yet checked."""
+
+    numbers: Floats
+    texts: dict[str, list[Text]]
+
+    def patch(self, rows: list[int], other: "Columns") -> None:
+        self.numbers[rows] = other.numbers
+        for name, column in self.texts.items():
+            for row, value in zip(rows, other.texts[name], strict=True):
+                column[row] = value
 
 
 class Layout:
@@ -40,6 +53,8 @@ class Layout:
 
         spelled = {fold(key): key for key in self._seen}
         keys = [spelled.get(fold(name), name) for name in self._names]
+        self._by_key = dict(zip(keys, self._names, strict=True))
+        self.text_names = self._names[len(schema.numbers) :]
         known = set(map(fold, self._names))
         extras = [key for key in self._seen if fold(key) not in known]
         self.has_nested_extras = any(self._seen[key] for key in extras)
@@ -98,13 +113,14 @@ class Layout:
             return self
         return Layout(self.schema, dict(list(seen.items())[-MAX_EXTRA_FIELDS - len(self._names) :]))
 
-    def column(self, rows: Sequence[msgspec.Struct], name: str) -> list[Text]:
-        return list(map(self._getters[name], rows))
+    def name_of(self, key: str) -> str | None:
+        """The column that a message's key stands for. None for an extra field."""
+        return self._by_key.get(key)
 
-    def numbers(self, rows: Sequence[msgspec.Struct]) -> Floats:
+    def columns(self, rows: Sequence[msgspec.Struct]) -> Columns:
         packed = b"".join(starmap(self._packer.pack, map(astuple, rows)))
         matrix = np.frombuffer(packed).reshape(len(rows), self._packer.size // 8)
         matrix = matrix[:, : len(self.schema.numbers)].copy()
         for i in self._blankable:
-            matrix[:, i] = self.column(rows, self.schema.numbers[i])
-        return matrix
+            matrix[:, i] = list(map(self._getters[self.schema.numbers[i]], rows))
+        return Columns(matrix, {n: list(map(self._getters[n], rows)) for n in self.text_names})

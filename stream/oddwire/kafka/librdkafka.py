@@ -105,9 +105,10 @@ class Consumer:
             messages.insert(0, first)
         elif not self._owns:
             return NOTHING  # the next owner reads them again
-        if any(map(Message.error, messages)):
-            messages = [message for message in messages if self._is_record(message)]
-        return _batch(messages)
+        batch = _batch(messages)
+        if batch.timestamps_ms.min(initial=0) < 0:  # as it is for an error, which is rare
+            return _batch([message for message in messages if self._is_record(message)])
+        return batch
 
     def positions(self, places: Collection[Place]) -> dict[Place, int]:
         found = self._client.position([TopicPartition(*place) for place in places])

@@ -10,7 +10,8 @@ import numpy as np
 
 from oddwire import logs
 from oddwire.arrays import Floats, Ints
-from oddwire.features.decoder import Decoder, Rejects
+from oddwire.features.checks import Rejects
+from oddwire.features.decoder import Decoder
 from oddwire.features.history import History
 from oddwire.features.keys import keys_of
 from oddwire.features.schema import Roles, Schema, Transactions

@@ -15,9 +15,10 @@ from oddwire.service.pipeline import Loaded
 
 
 def warm(loaded: Loaded) -> None:
-    model, zeros = loaded.model, np.zeros(2, np.int64)
-    values = [msgspec.json.encode(example_message(model))] * 2
+    model, zeros = loaded.model, np.zeros(64, np.int64)
+    values = [msgspec.json.encode(example_message(model))] * 64
     batch = Batch(values, zeros, zeros, zeros, lambda _: None, lambda _: "")
+    loaded.decoder.decode(values)  # which cuts a stencil, for the next call to use
     transactions = loaded.decoder.decode(values).transactions
     scores = model.judge(model.measurer.measure(transactions, History(model.snapshot), zeros))
     list(loaded.alerts.make(batch, transactions, scores, np.arange(2)))
