@@ -83,7 +83,8 @@ class Rig:
         try:
             yield process
         finally:
-            process.terminate()
+            if process.poll() is None:
+                process.terminate()
             process.wait()
 
     @property

@@ -49,9 +49,9 @@ class Label(msgspec.Struct, gc=False, omit_defaults=True):
     `known_at`, the record's Kafka timestamp counts.
     """
 
-    id: str | int
+    id: str | int | float
     fraud: bool
     time: str | float | None = None
     amount: float | None = None
-    merchant: str | int | None = None
+    merchant: str | int | float | None = None
     known_at: str | float | None = None

@@ -16,8 +16,9 @@ GUARD_LEVEL = 4.0
 """The guard alerts on at least one normal row in 10^4, a tenth of the default alert rate."""
 
 _WITHOUT_LABELS = (3, 1, 2)
+# The forest leads by default: its score is bounded, so a wild normal row cannot top the ranking.
 _DETECTOR_MIXES = [
-    *((1, 1, 1), (4, 1, 1), (1, 4, 1), (1, 1, 4), (4, 4, 1), (4, 1, 4), (1, 4, 4)),
+    *((1, 1, 4), (1, 1, 1), (4, 1, 1), (1, 4, 1), (4, 4, 1), (4, 1, 4), (1, 4, 4)),
     *((18, 1, 1), (1, 18, 1), (1, 1, 18)),
 ]
 _SUPERVISED_SHARES = (0.85, 0.95, 0.7, 0.5, 0.2)
@@ -33,7 +34,7 @@ def weigh(members: list[Member], held_out: Floats, study: Study | None) -> list[
     if study:
         terms = _terms(members, held_out)
         weights = _best([_shares(mix) for mix in _DETECTOR_MIXES], terms, study)
-        if mixes := _SUPERVISED_MIXES.get(sum(member.supervised for member in members)):
+        if mixes := _SUPERVISED_MIXES.get(len(members) - len(weights) - 1):
             options = [
                 np.concatenate([(1 - share) * weights, share * _shares(mix)])
                 for share, mix in product(_SUPERVISED_SHARES, mixes)
@@ -67,9 +68,7 @@ def _handicap(guard_level: float, alert_level: float) -> Curve:
 
 
 def _terms(members: list[Member], held_out: Floats) -> Floats:
-    """What each member brings to the weighted sum, as `Ensemble` defines it."""
-    pairs = zip(members, held_out, strict=True)
-    return np.array([raw / np.log(10) if m.supervised else m.calibration(raw) for m, raw in pairs])
+    return np.array([member.vote(raw) for member, raw in zip(members, held_out, strict=True)])
 
 
 def _shares(mix: tuple[int, ...]) -> Floats:
@@ -77,7 +76,7 @@ def _shares(mix: tuple[int, ...]) -> Floats:
 
 
 def _best(options: list[Floats], terms: Floats, study: Study) -> Floats:
-    """The first option stands unless another beats it by more than one fraud's worth."""
+    """The first option stands unless another beats it by more than noise would."""
     precisions = [study.precision_of(weights @ terms[: len(weights)]) for weights in options]
-    precisions[0] += 1 / study.frauds
+    precisions[0] += 0.15 / np.sqrt(study.frauds)
     return options[int(np.argmax(precisions))]

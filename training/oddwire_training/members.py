@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from oddwire.arrays import Floats, Ints
 from oddwire.detectors import Detector
 from oddwire.features.encoder import Encoder, Feature
+from oddwire.model.curve import Curve
 from oddwire.model.ensemble import GUARD, Member
 from oddwire_training.calibration import calibrate
 from oddwire_training.candidates import Candidates
@@ -22,6 +23,14 @@ from oddwire_training.study import Study
 
 _GUARD_TAIL = 2e-4
 _WIDEST_GUARD = 30.0
+
+# Supervised members vote with powers of ten of their odds, which stay informative past the last
+# normal row that calibration saw. A network's grow without bound away from its data, where they
+# mean little, so they level off at ten to one.
+_VOTES = {
+    name: Curve(np.array([-30, top]) * np.log(10), np.array([-30.0, top]), 1.0, 0.05)
+    for name, top in (("boosted_trees", 30), ("network", 1))
+}
 
 
 @dataclass
@@ -95,6 +104,9 @@ class Fitter:
         return make(self._moments), held_out
 
     def _add(self, name: str, form: str, detector: Detector, held_out: Floats) -> None:
-        self.fitted.members.append(Member(name, detector, calibrate(held_out[~self._study.fraud])))
+        calibration = calibrate(held_out[~self._study.fraud])
+        self.fitted.members.append(
+            Member(name, detector, calibration, _VOTES.get(name, calibration))
+        )
         self.fitted.held_out.append(held_out)
         self.fitted.forms[name] = form

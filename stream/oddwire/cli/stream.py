@@ -97,7 +97,8 @@ def replay(
     from oddwire import logs
     from oddwire.kafka.cluster import Cluster
     from oddwire_training.roles import describe_roles
-    from oddwire_training.traffic.sender import Plan, Sender
+    from oddwire_training.traffic.encoding import Plan
+    from oddwire_training.traffic.sender import Sender
     from oddwire_training.traffic.sources import from_file
 
     logs.configure(clients=False)
@@ -112,8 +113,7 @@ def replay(
     )
     say(f"Columns: {describe_roles(roles)}")
     sender = Sender(Cluster(connection, "librdkafka"), topics, plan)
-    for chunk in chunks:
-        sender.send(chunk)
+    sender.send(chunks)
     sender.finish()
     show(f"Sent {sender.transactions:,} transactions and {sender.labels:,} labels.")
 

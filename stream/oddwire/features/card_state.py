@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddwire.arrays import Floats, kernel
+from oddwire.arrays import Floats, lean
 from oddwire.features.values import DAY_S
 
 HALF_LIVES_S = (300.0, 3600.0, DAY_S, 7 * DAY_S, 30 * DAY_S)
@@ -38,30 +38,30 @@ CARD = np.dtype(
 )
 
 
-@kernel
+@lean
 def decay_over(seconds: float, factors: Floats) -> None:
     for span in range(5):
         factors[span] = np.exp2(-abs(seconds) / HALF_LIVES_S[span])
 
 
-@kernel
+@lean
 def spending(amount: float) -> float:
     """Refunds and blanks spend nothing."""
     return min(amount, _LARGEST_AMOUNT) if amount > 0 else 0.0
 
 
-@kernel
+@lean
 def start_afresh(card: Any, time_s: float) -> None:
     card["first_s"] = card["last_s"] = time_s
     card["was_very_late"] = False
-    card["payments"][:] = 0
-    card["spent"][:] = 0
-    card["log_amounts"][:] = 0
-    card["merchants"][:] = 0
-    card["categories"][:] = 0
+    card["payments"].fill(0)
+    card["spent"].fill(0)
+    card["log_amounts"].fill(0)
+    card["merchants"].fill(0)
+    card["categories"].fill(0)
 
 
-@kernel
+@lean
 def add_payment(card: Any, time_s: float, amount: float, factors: Floats) -> None:
     """Count a payment. `factors` is the decay between its time and the card's last."""
     very_late = time_s < card["last_s"] - _VERY_LATE_S
@@ -87,7 +87,7 @@ def add_payment(card: Any, time_s: float, amount: float, factors: Floats) -> Non
         term *= log_amount
 
 
-@kernel
+@lean
 def visit(recent: Any, key: np.uint64) -> float:
     """Move a name to the front of a card's recent ones. 1.0 if it is new and others are known."""
     if key == 0:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from oddwire.arrays import Floats, Ints, Keys, Records, kernel
+from oddwire.arrays import Floats, Ints, Keys, Records, lean
 from oddwire.features.card_state import (
     CARD,
     DAY,
@@ -72,23 +72,24 @@ class Cards:
             (snapshot.index, snapshot.buffer, self.snapshot_end_s),
             msgspec.structs.astuple(prior),
             (keys, times, amounts, merchants, categories, partitions),
+            np.empty(len(HALF_LIVES_S)),
             described,
         )
         self.moved += moved
         return described
 
 
-@kernel
-def _observe(live: Any, snapshot: Any, prior: Any, batch: Any, out: Floats) -> tuple[int, int]:
+@lean
+def _observe(
+    live: Any, snapshot: Any, prior: Any, batch: Any, factors: Floats, out: Floats
+) -> tuple[int, int]:
     index, rows, size = live
     keys, times, amounts, merchants, categories, partitions = batch
-    factors = np.empty(5)
-    nameless = np.zeros(1, CARD)[0]
     moved = 0
     for i in range(len(keys)):
         time_s = times[i]
         if keys[i] == 0 or np.isnan(time_s):
-            card, time_s = nameless, 0.0
+            card, time_s = rows[size], 0.0  # the spare row after the last
             start_afresh(card, time_s)
         else:
             key, position = _nearest_history(index, rows, keys[i], time_s)
@@ -110,7 +111,7 @@ def _observe(live: Any, snapshot: Any, prior: Any, batch: Any, out: Floats) -> t
     return size, moved
 
 
-@kernel
+@lean
 def _nearest_history(index: Any, rows: Records, card: np.uint64, time_s: float) -> tuple[Any, int]:
     """The key and position of the history near this time, else of a free one, else the thinnest."""
     spare_key, spare, fewest = card, ABSENT, np.inf
@@ -125,7 +126,7 @@ def _nearest_history(index: Any, rows: Records, card: np.uint64, time_s: float) 
     return spare_key, spare
 
 
-@kernel
+@lean
 def _open_history(rows: Records, position: int, snapshot: Any, key: Any, time_s: float) -> None:
     index, known, end_s = snapshot
     found = _nearest_history(index, known, key, time_s)[1]
@@ -137,7 +138,7 @@ def _open_history(rows: Records, position: int, snapshot: Any, key: Any, time_s:
     rows[position]["key"] = key
 
 
-@kernel
+@lean
 def _describe(card: Any, prior: Any, time_s: float, amount: float, decay: Any, out: Any) -> None:
     prior_log, prior_variance, prior_pace = prior
     payments, spent, logs = card["payments"], card["spent"], card["log_amounts"]

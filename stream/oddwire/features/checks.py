@@ -83,7 +83,7 @@ class Checks:
 
     def _reject_card_numbers(self, cards: list[Text], rejects: Rejects) -> None:
         texts = list(map(str, cards))
-        if max(map(len, texts)) < 12 or not card_like("\n".join(texts)):
+        if not card_like("\n".join(texts)):
             return
         expected = "a token: the model was trained without card numbers, so has no key to hide one"
         for row, text in enumerate(texts):

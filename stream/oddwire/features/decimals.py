@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from oddwire.arrays import lean
 
 _U = np.uint64
+_trailing_zeros: Any = numbers.trailing_zeros
 _TENS = np.array([10**power for power in range(9)], np.uint64)
 _ROOM = np.array([10 ** (19 - power) for power in range(9)], np.uint64)
 _EXACT_TENS = 10.0 ** np.arange(23)
@@ -23,7 +24,7 @@ def read_decimal(text: Any, words: Any, start: Any) -> tuple[Any, float, Any]:
     """
     negative = text[start] == _MINUS
     first = start + _U(negative)
-    at, digits, power = _U(first), _U(0), 0
+    at, digits, power = _U(first), _U(0), np.int64(0)
     while _ZERO <= text[at] <= _ZERO + 9:
         digits = digits * _U(10) + _U(text[at] - _ZERO)
         at += _U(1)
@@ -49,7 +50,7 @@ def _more_digits(words: Any, at: Any, value: Any) -> tuple[Any, Any]:
     while True:
         word = words[at] ^ (_EACH_BYTE * _U(_ZERO))
         others = ((word + _EACH_BYTE * _U(118)) | word) & (_EACH_BYTE * _U(128))
-        count = _U(trailing_zeros(others)) >> _U(3)
+        count = _U(_trailing_zeros(others)) >> _U(3)
         half_shift = _U(32) - _U(4) * count
         word = word << half_shift << half_shift
         word = (word * _U(10) + (word >> _U(8))) & _U(0x00FF00FF00FF00FF)

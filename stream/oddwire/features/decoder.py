@@ -60,8 +60,8 @@ class Decoder:
 
     def convert(self, records: Sequence[Mapping[str, object]]) -> Transactions:
         """Like `decode` for dicts, but a bad one is an error."""
-        rows, rejects = self._read(records, _converter, _as_mapping)
-        transactions = self._checks.check(self._layout.columns(rows), rejects)
+        columns, rejects = self._read(records, _converter, _as_mapping)
+        transactions = self._checks.check(columns, rejects)
         if rejects:
             raise InputError(f"Transaction {min(rejects)}: {rejects[min(rejects)]}.")
         return transactions
@@ -80,13 +80,13 @@ class Decoder:
         return columns, {missed[i]: why for i, why in rejects.items()}
 
     def _parsed(self, values: Sequence[bytes], cut_stencil: bool = True) -> tuple[Columns, Rejects]:
-        rows, rejects = self._read(values, lambda layout: layout.decode, read_object)
+        columns, rejects = self._read(values, lambda layout: layout.decode, read_object)
         if cut_stencil and len(values) >= _WORTH_A_STENCIL:
             with suppress(*_MISFITS):
                 sample = values[len(values) // 2]
                 self._layout.decode(sample)
                 self._stencil = Stencil.cut(self._layout, sample)
-        return self._layout.columns(rows), rejects
+        return columns, rejects
 
     def _read(
         self,
@@ -94,7 +94,7 @@ class Decoder:
         fast: Callable[[Layout], Callable[[Any], msgspec.Struct]],
         slow: Callable[[Any], Mapping[str, object]],
         may_learn: bool = True,
-    ) -> tuple[list[msgspec.Struct], Rejects]:
+    ) -> tuple[Columns, Rejects]:
         """A row for each item, with a placeholder where it was rejected."""
         layout = self._layout
         rows: list[msgspec.Struct] = []
@@ -117,7 +117,7 @@ class Decoder:
                 may_learn, self._layout = False, layout.fitted_to(message)
                 if self._layout is not layout:
                     return self._read(items, fast, slow, may_learn=False)
-        return rows, rejects
+        return layout.columns(rows), rejects
 
 
 def _converter(layout: Layout) -> Callable[[Any], msgspec.Struct]:

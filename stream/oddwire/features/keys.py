@@ -4,8 +4,8 @@ import hashlib
 import os
 import secrets
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,25 +22,32 @@ SECRET_FILE_VARIABLE = "ODDWIRE_CARD_KEY_FILE"
 
 
 def keys_of(values: Sequence[Text], secret: bytes = b"") -> Keys:
-    """Hash each value. BLAKE2 has no length extension, so a prefixed secret makes it a MAC."""
+    return _hashed(_spelled(values), secret)
+
+
+def name_keys_of(values: Sequence[Text]) -> Keys:
+    """Keys for names that repeat, and whose case does not count: merchants and categories."""
+    texts = _spelled(values)
+    distinct = dict.fromkeys(texts, 0)
+    if 2 * len(distinct) > len(texts):
+        return _hashed(list(map(str.casefold, texts)))
+    keys = dict(zip(distinct, _hashed(list(map(str.casefold, distinct))).tolist(), strict=True))
+    return np.fromiter(map(keys.__getitem__, texts), np.uint64, len(texts))
+
+
+def _spelled(values: Sequence[Any]) -> list[str]:
+    """`as_text` of each, without a Python call where the column allows."""
     kinds = set(map(type, values))
-    spell = str.strip if kinds == {str} else str if kinds == {int} else as_text
-    texts = list(map(spell, values))  # type: ignore[arg-type]
+    return list(map(str.strip if kinds == {str} else str if kinds == {int} else as_text, values))
+
+
+def _hashed(texts: list[str], secret: bytes = b"") -> Keys:
+    """BLAKE2 has no length extension, so a prefixed secret makes it a MAC."""
     hashes = map(hashlib.blake2s, map(secret.__add__, map(str.encode, texts)))
     keys = np.frombuffer(b"".join(map(hashlib.blake2s.digest, hashes)), "<u8")[::4].copy()
     if not all(texts):
         keys[[not text for text in texts]] = BLANK
     return keys
-
-
-def name_keys_of(values: Sequence[Text]) -> Keys:
-    """Keys for names that repeat, and whose case does not count: merchants and categories."""
-    return np.fromiter(map(_name_key, values), np.uint64, len(values))
-
-
-@lru_cache(maxsize=1 << 16, typed=True)
-def _name_key(value: Text) -> int:
-    return int(keys_of([as_text(value).casefold()])[0])
 
 
 def fingerprint(secret: bytes) -> str:

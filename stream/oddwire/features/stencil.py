@@ -72,7 +72,7 @@ class Stencil:
         text = (np.frombuffer(joined, np.uint8), _words(joined))
         length = _lift(*text, sizes, self._gaps, self._steps, *scratch, numbers, others, missed)
         try:
-            values = _decode_texts(b"[%b]" % others[: max(length - 1, 0)].data)
+            values = _decode_texts(b"[%b]" % others[: max(length - 1, 0)].tobytes())
         except ValueError:
             return None
         found = {name: values[place::width] for place, name in enumerate(self._texts) if name}
@@ -104,7 +104,7 @@ def _lift(
         at, end, gap, row_start, fits = end, end + _U(sizes[row]), _U(0), written, True
         for step in range(len(steps)):
             length, column, may_be_null = _U(steps[step, 0]), steps[step, 1], steps[step, 2]
-            fits = at + length <= end and _same(words, at, gaps, gap, length)
+            fits = bool(at + length <= end) and _same(words, at, gaps, gap, length)
             at, gap = at + length, gap + length
             if not fits or step == len(steps) - 1:
                 break

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oddwire.arrays import Flags, Ints, Keys, Records, kernel
+from oddwire.arrays import Flags, Ints, Keys, Records, kernel, lean
 
 ABSENT = -1
 
@@ -63,7 +63,7 @@ class Table:
         _index_all(self.index, self.buffer, self.size)
 
 
-@kernel
+@lean
 def locate(index: Any, rows: Records, key: np.uint64) -> int:
     """The cell of `index` that holds this key's position, or the empty cell where it belongs."""
     mask = len(index) - 1

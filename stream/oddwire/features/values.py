@@ -17,6 +17,7 @@ EPOCH_UNIT_FROM = 1e11
 _EPOCH = datetime(1970, 1, 1)
 _LAST_S = 253_402_300_799.0
 _CARD_LIKE = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){11,18}(?![\w-])")
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}")
 
 
@@ -68,7 +69,8 @@ def show_time(seconds: float) -> str | float | None:
 
 def card_like(text: str) -> list[str]:
     """The runs of 12 to 19 digits in a text, which is how long card numbers are."""
-    return _CARD_LIKE.findall(text)
+    digits_only = text.encode(errors="replace").translate(_DIGITS_AS_ZERO, b" -")
+    return _CARD_LIKE.findall(text) if b"0" * 12 in digits_only else []  # the search is slow
 
 
 def passes_luhn(number: str) -> bool:

@@ -28,7 +28,7 @@ _CONSUMER = {
     "fetch.max.bytes": str(8 << 20),
 }
 _PRODUCER = {"acks": "all", "linger.ms": "0", "message.max.bytes": "1000000"}
-_BULK = {"linger.ms": "5", "batch.size": "500000"}
+_BULK = {"linger.ms": "5", "batch.size": "900000"}
 
 # The embedded broker does not wake a waiting fetch, and makes each join last a session timeout.
 _EMBEDDED = {
@@ -69,8 +69,9 @@ class Cluster:
         return cast(Consumer, self._library.Consumer(options, group))
 
     def producer(self, *, bulk: bool = False) -> Producer:
+        """In bulk, it batches more, and gives receipts only for failures."""
         options = _SHARED | _PRODUCER | (_BULK if bulk else {}) | self._given
-        return cast(Producer, self._library.Producer(options))
+        return cast(Producer, self._library.Producer(options, bulk))
 
     def read_to_end(self, offsets: Mapping[Place, int]) -> Iterator[Batch]:
         """All that these partitions hold now, from these offsets. Logs its progress if slow."""

@@ -1,5 +1,6 @@
 """Reading the alert topic as it grows."""
 
+import time
 from collections.abc import Iterator
 
 import msgspec
@@ -16,8 +17,13 @@ def follow_alerts(
 ) -> Iterator[list[Alert]]:
     """The new alerts, several times a second. Joins no group, so takes them from nobody."""
     places = cluster.admin.places(topic)
-    if not places:
+    if not places and not follow:
         raise InputError(f"Topic {topic} does not exist. Start `oddwire run`, which creates it.")
+    if not places:
+        logs.warning("waiting_for_topic", topic=topic, remedy="`oddwire run` creates it")
+    while not places:
+        time.sleep(0.5)
+        places = cluster.admin.places(topic)
     offsets = cluster.admin.offsets(places, end=not from_start)
     if not follow:
         yield from (_alerts(batch) for batch in cluster.read_to_end(offsets))

@@ -110,7 +110,7 @@ class Producer(Protocol):
         """Every record gets one receipt. The caller limits how many are outstanding."""
 
     def send_many(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None:
-        """Faster, for bulk: only failures get receipts, and only `wait` tells when all is done."""
+        """Faster, for a bulk producer."""
 
     def receipts(self) -> list[Receipt]: ...
 

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, starmap
 from operator import itemgetter
@@ -172,32 +172,39 @@ def _log_failed_commit(_: object, outcome: object) -> None:
 
 
 class Producer:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, bulk: bool) -> None:
+        self._bulk = bulk
         # With idempotence, one rejected batch would make every later send fail.
         own = {"enable_idempotence": False, "delivery_timeout_ms": _FOREVER_MS}
         self._client = _make(kafka.KafkaProducer, options, max_block_ms=2000, **own)
         self._receipts = deque[Receipt]()
-        self._unsent = deque[tuple[Outgoing, Callable[[object], None]]]()
+        self._unsent = deque[Outgoing]()
         """Waiting for a topic's metadata, which `send` needs and cannot get in an outage."""
 
     def send(self, record: Outgoing) -> None:
-        self._hand_over(record, partial(self._report, record))
+        if self._unsent:
+            self._unsent.append(record)
+            return
+        topic, value, key, headers, partition, _ = record
+        try:
+            sent = self._client.send(topic, value, key, headers, partition)
+            sent.add_both(partial(self._report, record))
+        except errors.KafkaTimeoutError:
+            self._unsent.append(record)
+        except errors.KafkaError as error:
+            self._report(record, error)
 
     def send_many(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None:
-        def report(outcome: object) -> None:
-            if isinstance(outcome, Exception):
-                self._report(Outgoing(topic, None), outcome)
-
         for value, key in zip(values, keys, strict=True):
-            self._hand_over(Outgoing(topic, value, key), report)
+            self.send(Outgoing(topic, value, key))
 
     def receipts(self) -> list[Receipt]:
         return [self._receipts.popleft() for _ in range(len(self._receipts))]
 
     def wait(self, timeout_s: float) -> bool:
         waiting, self._unsent = self._unsent, deque()
-        for record, report in waiting:
-            self._hand_over(record, report)
+        for record in waiting:
+            self.send(record)
         try:
             self._client.flush(timeout_s)
         except errors.KafkaTimeoutError:
@@ -208,21 +215,10 @@ class Producer:
         with contextlib.suppress(errors.KafkaError):
             self._client.close(timeout=0.5)
 
-    def _hand_over(self, record: Outgoing, report: Callable[[object], None]) -> None:
-        if self._unsent:
-            self._unsent.append((record, report))
-            return
-        topic, value, key, headers, partition, _ = record
-        try:
-            self._client.send(topic, value, key, headers, partition).add_both(report)
-        except errors.KafkaTimeoutError:
-            self._unsent.append((record, report))
-        except errors.KafkaError as error:
-            report(error)
-
     def _report(self, record: Outgoing, outcome: object) -> None:
         if not isinstance(outcome, Exception):
-            self._receipts.append(Receipt(record, time.time()))
+            if not self._bulk:
+                self._receipts.append(Receipt(record, time.time()))
             return
         failure = Failure.DENIED if isinstance(outcome, _DENIED) else Failure.OTHER
         failure = Failure.TOO_LARGE if isinstance(outcome, _TOO_LARGE) else failure

@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -155,8 +157,13 @@ def _log_failed_commit(error: KafkaError | None, _: object) -> None:
 
 
 class Producer:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, bulk: bool) -> None:
+        def report(error: KafkaError | None, message: Message) -> None:
+            self._report(Outgoing(message.topic() or "", None), time.time(), error, None)
+
         own = {
+            "on_delivery": report,
+            "delivery.report.only.error": bulk,
             "partitioner": "murmur2_random",
             "message.timeout.ms": 0,
             "queue.buffering.max.messages": 0,
@@ -176,17 +183,10 @@ class Producer:
             report(error.args[0], None)
 
     def send_many(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None:
-        produce = self._client.produce
-
-        def report(error: KafkaError | None, _: object) -> None:
-            if error:
-                self._report(Outgoing(topic, None), time.time(), error, None)
-
         try:
-            for value, key in zip(values, keys, strict=True):
-                produce(topic, value, key, -1, report)
+            deque(map(self._client.produce, repeat(topic), values, keys), maxlen=0)
         except KafkaException as error:
-            report(error.args[0], None)
+            self._report(Outgoing(topic, None), time.time(), error.args[0], None)
 
     def receipts(self) -> list[Receipt]:
         self._client.poll(0)

@@ -9,6 +9,7 @@ import numpy as np
 from oddwire.arrays import Records
 from oddwire.features.json_input import BadRecord, Cause, bad_value, exceeded_limit, missing_field
 from oddwire.features.keys import keys_of, name_keys_of
+from oddwire.features.schema import Text
 from oddwire.features.values import as_seconds
 from oddwire.kafka.interface import Batch
 from oddwire.messages import Label
@@ -37,7 +38,7 @@ def read_labels(batch: Batch, positions: Sequence[int]) -> tuple[Records, dict[i
     return facts, rejects
 
 
-def _read(value: bytes) -> tuple[str | int, str | int | None, int, float, float, float]:
+def _read(value: bytes) -> tuple[Text, Text, int, float, float, float]:
     if refusal := exceeded_limit(value):
         raise refusal
     try:

@@ -40,7 +40,7 @@ def _classifier(seed: int, trees: int, stop_early: bool) -> Any:
         max_iter=trees,
         max_depth=DEPTH,
         min_samples_leaf=10,
-        l2_regularization=3.0,
+        l2_regularization=10.0,
         max_features=0.5,
         early_stopping=stop_early,
         n_iter_no_change=20,

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,16 +19,24 @@ ROW = "oddwire row number"
 _TARGET = "oddwire target row"
 _BUCKET_ROWS = 500_000
 
+_Item = TypeVar("_Item")
+
+
+def ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Make the next item while this one is used. Polars and the kernels both free the GIL."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = maker.submit(next, items, None)
+            yield item
+
 
 def numbered(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Add the column ROW. The next chunk is read meanwhile: Polars and kernels free the GIL."""
+    """Add the column ROW."""
     first = 0
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = reader.submit(next, chunks, None)
-            yield chunk.with_columns(pl.Series(ROW, np.arange(first, first + chunk.height)))
-            first += chunk.height
+    for chunk in ahead(chunks):
+        yield chunk.with_columns(pl.Series(ROW, np.arange(first, first + chunk.height)))
+        first += chunk.height
 
 
 def read_times(path: Path, options: ReadOptions, columns: tuple[str, ...]) -> Floats:

@@ -30,9 +30,10 @@ from oddwire_training.roles import guess_roles
 from oddwire_training.simulate import simulate
 from oddwire_training.tables import read_table
 from oddwire_training.tables.ordering import ROW
+from oddwire_training.traffic.encoding import Plan
 from oddwire_training.traffic.gauges import Gauges
 from oddwire_training.traffic.screen import Screen
-from oddwire_training.traffic.sender import Plan, Sender
+from oddwire_training.traffic.sender import Sender
 from oddwire_training.traffic.sources import SIMULATED_ROLES, from_simulator
 from oddwire_training.training import train_frame
 
@@ -70,7 +71,7 @@ def _show(
         return not stop.is_set() and time.monotonic() < end_s
 
     def send() -> None:
-        sender.finish(remaining_labels=all(sender.send(rows, go_on) for rows in traffic))
+        sender.finish(remaining_labels=sender.send(traffic, go_on))
 
     with ThreadPoolExecutor(1) as pool:
         sending, settled_s = pool.submit(send), math.inf

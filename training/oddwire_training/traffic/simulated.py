@@ -6,7 +6,8 @@ from contextlib import suppress
 from oddwire import logs
 from oddwire.kafka.cluster import Cluster
 from oddwire.settings import Connection, Topics
-from oddwire_training.traffic.sender import Plan, Sender
+from oddwire_training.traffic.encoding import Plan
+from oddwire_training.traffic.sender import Sender
 from oddwire_training.traffic.sources import SIMULATED_ROLES, from_simulator
 
 
@@ -26,6 +27,5 @@ def send_forever(
     places = cluster.admin.places(topics.topic)
     sent = sum(cluster.admin.offsets(places, end=True).values())
     with suppress(KeyboardInterrupt):
-        for rows in from_simulator(*history, skip=sent):
-            sender.send(rows)
+        sender.send(from_simulator(*history, skip=sent))
     sender.finish(remaining_labels=False)
