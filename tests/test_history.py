@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from itertools import pairwise
+from textwrap import wrap
 
 import numpy as np
 import polars as pl
@@ -157,3 +158,23 @@ def test_a_time_spread_over_columns_scores_alike_as_table_and_message():
     assert model.schema.roles.time == ("Year", "Month", "Day", "time")
     later = rows.slice(5000, 500)
     assert np.array_equal(model.score(later).score, model.score(data.dicts(later)).score)
+
+
+def test_card_numbers_count_however_they_are_grouped_but_not_rounded_or_inside_the_id(card_model):
+    number = next(data.card_numbers())
+    spellings = (int(number), " ".join(wrap(number, 4)), "-".join(wrap(number, 4)))
+    found = measured(card_model, [pay(0, card=card) for card in spellings])
+    assert found["card_payments_day"] == 3
+    for column, value, cause in (
+        ("card", "4,82641E+15", "lost digits"),
+        ("id", f"{number}-1", "holds the card"),
+    ):
+        with pytest.raises(oddwire.InputError, match=cause) as refusal:
+            card_model.score(pl.DataFrame([{**pay(0, card=number), column: value}]))
+        assert number not in str(refusal.value)
+
+
+def test_a_file_spelled_unlike_the_training_data_is_pointed_out(card_file, tmp_path):
+    log = scored(card_file, FUTURE.with_columns(pl.col("card", "channel") + "0"), tmp_path)[1]
+    assert "Almost no 'card'" in log and "Most values of 'channel'" in log
+    assert "leading zeros" not in scored(card_file, FUTURE, tmp_path)[1]

@@ -189,7 +189,9 @@ def test_card_numbers_reach_no_output_and_need_their_key(stage, tmp_path):
     model.save(tmp_path / "model.oddwire")
     messages = data.dicts(future.head(500))
     number = messages[0]["card"]
-    messages += [{**messages[0], "amount": int(number), "channel": f"card {number}"}]
+    messages += [
+        {**messages[0], "id": f"{number}-1", "amount": int(number), "channel": f"card {number}"}
+    ]
     stage.send(messages, key="card")
 
     replica = stage.start(tmp_path / "model.oddwire")

@@ -16,7 +16,7 @@ RATE = 2000
 ODD_EVERY = 97
 """About 1% are made to alert, on top of the usual 0.2%, so that p99 rests on enough of them."""
 
-SECONDS, ROUNDS = 12, 4
+SECONDS, ROUNDS = 12, 3
 
 
 def waits_ms(rig: Rig, contender: Contender, rows: list[dict]) -> list[float]:

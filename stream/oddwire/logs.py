@@ -6,7 +6,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
-from oddwire.features.values import masked
+from oddwire.card_numbers import masked
 
 LINES_PER_MINUTE = 20
 """For each event."""

@@ -78,7 +78,7 @@ class Settings:
     metrics_port: int = 9464
     """Their port. 0 takes a free one, which the log gives."""
     horizon: str = "120d"
-    """How long after a transaction its label still counts."""
+    """How far back recall looks, in transaction time."""
     stall_timeout: str = "2m"
     """How long work may stand still before health fails."""
     allow_moved_cards: bool = False

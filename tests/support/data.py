@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from oddwire.features.values import passes_luhn
+from oddwire.card_numbers import passes_luhn
 from oddwire_training.simulate import START, simulate
 
 LABEL_DELAY_S = 86_400.0

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddwire.arrays import Floats, Ints
+from oddwire.card_numbers import masked
 from oddwire.errors import InputError
 from oddwire.features.card_state import IDLE_S
 from oddwire.features.cards import CardPrior
@@ -16,7 +17,7 @@ from oddwire.features.history import History, Measurer, Snapshot
 from oddwire.features.keys import fingerprint, secret_for_training
 from oddwire.features.merchants import REMEMBERED_S
 from oddwire.features.schema import Roles, Schema, Text, Transactions
-from oddwire.features.values import DAY_S, as_text, masked
+from oddwire.features.values import DAY_S, as_text
 from oddwire.frames import find_column, labels_of, times_of, to_transactions
 from oddwire_training import splits
 from oddwire_training.options import TrainOptions

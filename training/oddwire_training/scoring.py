@@ -1,6 +1,7 @@
 """Scoring a file of any size, in time order, with the results in the file's own order."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from oddwire.features.schema import DEFAULT_ID, Roles
 from oddwire.frames import find_column, to_transactions
 from oddwire.model.model import Model, load
 from oddwire.model.session import Session
+from oddwire_training.doubts import doubts
 from oddwire_training.roles import guess_roles
 from oddwire_training.tables import ReadOptions, read_chunks, read_table, write_chunks
 from oddwire_training.tables.ordering import ROW, numbered, read_times, reordered, time_order
@@ -87,6 +89,10 @@ def _score_file(
     label = [roles.label] if roles.merchant and roles.label else []
     columns = [DEFAULT_ID, roles.id or DEFAULT_ID, *text, *roles.time, *schema.numbers, *label]
     chunks = numbered(read_chunks(path, options, text=text, columns=columns))
+    first = next(chunks)
+    chunks = chain([first], chunks)
+    for doubt in doubts(model, first):
+        say(doubt)
     if not schema.has_history:
         return _scored(model.session(), chunks)
     times = read_times(path, options, roles.time)

@@ -7,9 +7,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from oddwire.arrays import Floats
+from oddwire.card_numbers import card_like, masked, passes_luhn
 from oddwire.errors import InputError
 from oddwire.features.schema import DEFAULT_ID, Roles, Schema, fold
-from oddwire.features.values import CALENDAR_FROM_S, DAY_S, as_text, card_like, masked, passes_luhn
+from oddwire.features.values import CALENDAR_FROM_S, DAY_S, as_text
 from oddwire.frames.dates import CLOCK_ONLY
 
 _PERSONAL = re.compile(

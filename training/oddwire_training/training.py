@@ -73,7 +73,7 @@ def train_frame(
     alert_rate = options.alert_rate or (None if labelled else DEFAULT_ALERT_RATE)
     ensemble, threshold = blending.assemble(members, raw, study, alert_rate)
     held_out = ensemble.combine(raw)
-    rate, interval = _alert_rate(held_out[-1] >= threshold, study)
+    rate, interval = _alert_rate(held_out[-1] >= threshold, study, alert_rate)
     rule = f"an alert rate of {alert_rate * 100:g}%" if alert_rate else "the best F1 on validation"
     model = Model(
         measurer=data.measurer,
@@ -144,9 +144,13 @@ def _finish(model: Model, data: Dataset, study: Study, alert_rate: float | None)
     return replace(model, about=about, baseline=baseline)
 
 
-def _alert_rate(alerts: np.ndarray, study: Study) -> tuple[float, tuple[float, float]]:
+def _alert_rate(
+    alerts: np.ndarray, study: Study, asked: float | None = None
+) -> tuple[float, tuple[float, float]]:
     """The share of all rows that alert, frauds included, and its 95% interval."""
-    rate = float(np.average(alerts, weights=np.where(study.fraud, 1, study.normal_weight)))
+    # Among few rows none may reach the asked rate's threshold, which calibration extrapolates.
+    chances = np.where(study.fraud, alerts, asked) if asked else alerts
+    rate = float(np.average(chances, weights=np.where(study.fraud, 1, study.normal_weight)))
     low, high = binomtest(round(rate * len(alerts)), len(alerts)).proportion_ci()
     return rate, (float(low), float(high))
 

@@ -10,6 +10,8 @@ from oddwire.cli.terminal import say, show, steps
 from oddwire.durations import seconds_in
 from oddwire.files import require_writable
 
+_WORTH_NAMING = ("label", "time", "amount", "card", "merchant")
+
 
 def train(
     data: Path,
@@ -82,14 +84,17 @@ def train(
         seed=seed,
     )
     frame = read_table(data, reading.options, text=options.kept_as_text)
-    show(f"Columns: {describe_roles(guess_roles(frame, options.roles, options.ignore))}\n")
+    roles = guess_roles(frame, options.roles, options.ignore)
+    show(f"Columns: {describe_roles(roles)}")
+    if unfilled := [f"--{role}" for role in _WORTH_NAMING if not getattr(roles, role)]:
+        show(f"Not found; name them if the file has them: {', '.join(unfilled)}")
     trained = train_frame(frame, options, progress)
     del frame
     trained.model.save(out)
     progress("Writing the report")
     findings = of_training(trained)
     write_page(findings, report)
-    show(f"{summary(findings)}\n\nModel:  {out}\nReport: {report}")
+    show(f"\n{summary(findings)}\n\nModel:  {out}\nReport: {report}")
     if trained.model.measurer.key_fingerprint:
         show(f"Card key: {secret_place()}. Keep it secret; the model does not run without it.")
 

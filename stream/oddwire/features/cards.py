@@ -30,6 +30,7 @@ _PRIOR_PAYMENTS = 2.0
 _PRIOR_DAYS = 3.0
 _MEAN_LIFE_DAYS = tuple(seconds / DAY_S / np.log(2) for seconds in HALF_LIVES_S)
 
+CARD_BITS = np.uint64(2**62 - 1)
 _HISTORIES = 4
 """How many separate histories a card may have. An absurd timestamp opens one of its own, and so
 leaves the real one alone. The top two bits of a row's key number them."""
@@ -116,7 +117,7 @@ def _nearest_history(index: Any, rows: Records, card: np.uint64, time_s: float) 
     """The key and position of the history near this time, else of a free one, else the thinnest."""
     spare_key, spare, fewest = card, ABSENT, np.inf
     for history in range(_HISTORIES):
-        key = card & np.uint64(2**62 - 1) | np.uint64(history) << np.uint64(62)
+        key = card & CARD_BITS | np.uint64(history) << np.uint64(62)
         position = index[locate(index, rows, key)]
         if position != ABSENT and abs(time_s - rows[position]["last_s"]) <= IDLE_S:
             return key, position

@@ -6,17 +6,11 @@ from typing import Any
 import numpy as np
 
 from oddwire.arrays import Flags, Floats, kernel
+from oddwire.card_numbers import card_like, passes_luhn
 from oddwire.features.json_input import BadRecord, bad_value, missing_field
 from oddwire.features.layout import Columns
 from oddwire.features.schema import DEFAULT_ID, Schema, Text, Transactions
-from oddwire.features.values import (
-    EPOCH_UNIT_FROM,
-    as_seconds,
-    as_text,
-    card_like,
-    join_time,
-    passes_luhn,
-)
+from oddwire.features.values import EPOCH_UNIT_FROM, as_seconds, as_text, join_time
 
 Rejects = dict[int, BadRecord]
 

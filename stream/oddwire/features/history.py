@@ -10,7 +10,7 @@ from oddwire.arrays import Floats, Ints, Records
 from oddwire.features.card_state import CARD
 from oddwire.features.cards import CardPrior, Cards
 from oddwire.features.categories import Levels
-from oddwire.features.keys import BLANK, keys_of, name_keys_of, secret_matching
+from oddwire.features.keys import BLANK, card_keys_of, keys_of, name_keys_of, secret_matching
 from oddwire.features.merchants import VERDICT, Merchants
 from oddwire.features.schema import Schema, Transactions
 from oddwire.features.table import Table
@@ -119,7 +119,7 @@ class Measurer(msgspec.Struct, frozen=True, dict=True):
                 categories = name_keys_of(batch.categories[column])
             if partitions is None:
                 partitions = np.zeros(len(batch), np.int64)
-            cards, amounts = keys_of(batch.cards, self.secret), self.amounts(batch)
+            cards, amounts = card_keys_of(batch.cards, self.secret), self.amounts(batch)
             parts.append(
                 history.cards.observe(
                     self.prior, cards, times, amounts, merchants, categories, partitions

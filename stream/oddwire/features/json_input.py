@@ -85,7 +85,7 @@ def read_number(field: str, value: object) -> float | None:
     try:
         return msgspec.convert(value, float | None, strict=False)
     except (ValueError, msgspec.ValidationError):
-        raise bad_value(field, "a finite number") from None
+        raise bad_value(field, "a finite number, written like 1234.5") from None
 
 
 def read_text(field: str, value: object) -> Text:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from oddwire.arrays import Keys
+from oddwire.card_numbers import ungrouped
 from oddwire.errors import InputError
 from oddwire.features.schema import Text
 from oddwire.features.values import as_text
@@ -21,8 +22,12 @@ SECRET_VARIABLE = "ODDWIRE_CARD_KEY"
 SECRET_FILE_VARIABLE = "ODDWIRE_CARD_KEY_FILE"
 
 
-def keys_of(values: Sequence[Text], secret: bytes = b"") -> Keys:
-    return _hashed(_spelled(values), secret)
+def keys_of(ids: Sequence[Text]) -> Keys:
+    return _hashed(_spelled(ids))
+
+
+def card_keys_of(cards: Sequence[Text], secret: bytes = b"") -> Keys:
+    return _hashed(ungrouped(_spelled(cards)), secret)
 
 
 def name_keys_of(values: Sequence[Text]) -> Keys:

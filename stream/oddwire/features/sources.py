@@ -76,6 +76,8 @@ HOUR_OF_DAY = Source("hour_of_day", "clock", "high", "paid in hour {value} UTC; 
 AGAINST_CARD_USUAL = ("card_amount_ratio", "card_amount_deviation")
 """These are explained by the amount and `card_usual_amount`, which say the same more plainly."""
 
+BURSTS = ("card_payments_minutes", "card_payments_hour")
+
 SAID_TOGETHER = ("merchant_", "card_payments_", "card_spent_", "card_average_")
 """Derived measurements that start alike tell one story, and make one reason."""
 

@@ -1,7 +1,6 @@
-"""The one reading of a single value: a name, a moment, or something that may be a card number."""
+"""The one reading of a single value: a name or a moment."""
 
 import math
-import re
 from datetime import UTC, datetime
 
 from oddwire.features.schema import Text
@@ -16,9 +15,6 @@ EPOCH_UNIT_FROM = 1e11
 
 _EPOCH = datetime(1970, 1, 1)
 _LAST_S = 253_402_300_799.0
-_CARD_LIKE = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){11,18}(?![\w-])")
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}")
 
 
 def as_text(value: Text) -> str:
@@ -65,20 +61,3 @@ def show_time(seconds: float) -> str | float | None:
     if not CALENDAR_FROM_S <= seconds <= _LAST_S:
         return seconds
     return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
-
-
-def card_like(text: str) -> list[str]:
-    """The runs of 12 to 19 digits in a text, which is how long card numbers are."""
-    digits_only = text.encode(errors="replace").translate(_DIGITS_AS_ZERO, b" -")
-    return _CARD_LIKE.findall(text) if b"0" * 12 in digits_only else []  # the search is slow
-
-
-def passes_luhn(number: str) -> bool:
-    digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
-    doubled = (2 * digit - 9 * (digit > 4) for digit in digits[1::2])
-    return (sum(digits[::2]) + sum(doubled)) % 10 == 0
-
-
-def masked(text: str) -> str:
-    """Hide anything long enough to be a card number."""
-    return _LONG_DIGITS.sub("[hidden]", text)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from oddwire.card_numbers import masked
 from oddwire.errors import InputError
 from oddwire.features.schema import fold
-from oddwire.features.values import masked
 
 NO_VALUE = r"(?i)^(?:n/?a|nan|nat|null|none|#n/a|<na>|\\n)$"
 """How programs write a missing number, date or label. Among names, `NA` may be Namibia."""

@@ -21,7 +21,7 @@ _BOOLEAN = r"(?i)^(?:true|false)$"
 _OPEN_TO_DOUBT = r"[0-9][.,][0-9]{3}|^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _STRAY_SHARE = 0.1
 """Whole numbers mixed with more other text than this are codes, as postcodes are."""
-_REMEDY = "Correct or empty it, or name the column with --ignore, --id, --card or --merchant."
+_REMEDY = "Correct or empty it, or name the column with --ignore, --card, --merchant or --category."
 
 
 @dataclass(frozen=True)

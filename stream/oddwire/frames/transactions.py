@@ -12,6 +12,7 @@ from oddwire.frames.typed_columns import standard
 
 _NEEDED = "where the model needs a value. Fill it in or remove the row."
 _NOT_A_NUMBER = "is not a finite number. Correct it or remove the row."
+_SCIENTIFIC = r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$"
 
 
 def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) -> Transactions:
@@ -31,6 +32,8 @@ def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) 
     numbers = [_numbers(column(name, number_or_time=True), first_row) for name in schema.numbers]
     time = pl.DataFrame([column(name, number_or_time=True) for name in roles.time])
     ids = find_column(frame, roles.id or DEFAULT_ID) or find_column(frame, DEFAULT_ID)
+    if roles.card:
+        _check_cards(column(roles.card), column(ids) if ids else None, first_row)
     return Transactions(
         numbers=_matrix(numbers, frame.height),
         categories=[_names(column(name)) for name in schema.categories],
@@ -39,6 +42,27 @@ def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) 
         cards=_names(column(roles.card)) if roles.card else None,
         merchants=_names(column(roles.merchant)) if roles.merchant else None,
     )
+
+
+def _check_cards(cards: pl.Series, ids: pl.Series | None, first_row: int) -> None:
+    text = cards.cast(pl.String)
+    rounded = cards.abs() >= 2**53 if cards.dtype.is_float() else text.str.contains(_SCIENTIFIC)
+    reject(cards, rounded, "has lost digits of its card number. Export it as text.", first_row)
+    long = text.str.len_bytes() >= 12
+    if ids is not None and long.any():
+        inside = (
+            long
+            & text.str.contains(r"^[0-9]+$")
+            & pl.select(
+                pl.lit(ids).cast(pl.String).str.contains(pl.lit(text), literal=True)
+            ).to_series()
+        )
+        reject(
+            ids,
+            inside,
+            "holds the card number, which outputs would show. Use another id.",
+            first_row,
+        )
 
 
 def _numbers(column: pl.Series, first_row: int) -> pl.Series:

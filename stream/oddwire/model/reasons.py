@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from oddwire.arrays import Floats, Ints
+from oddwire.card_numbers import masked
 from oddwire.features.schema import Transactions
-from oddwire.features.sources import AGAINST_CARD_USUAL, AMOUNT_PHRASE, SAID_TOGETHER
-from oddwire.features.values import as_text, masked
+from oddwire.features.sources import AGAINST_CARD_USUAL, AMOUNT_PHRASE, BURSTS, SAID_TOGETHER
+from oddwire.features.values import as_text
 from oddwire.messages import Reason
 from oddwire.model.attribution import top_shares, variants_of
 from oddwire.model.model import Model
 
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.1
 _ROWS_AT_ONCE = 128
 _LONGEST_TEXT = 80
 _CARD_SIZED = 1e11
@@ -31,16 +32,18 @@ class Explainer:
         for i, levels in enumerate(model.measurer.levels):
             self._usual_values[first_category + i] = levels[0] if levels else None
 
-        names, roles = [source.name for source in self._sources], model.schema.roles
-        self._amount = names.index(roles.amount) if roles.card and roles.amount else -1
-        self._card_usual = names.index("card_usual_amount") if roles.card else -1
+        roles = model.schema.roles
+        self._index = {source.name: i for i, source in enumerate(self._sources)}
+        self._amount = self._index[roles.amount] if roles.card and roles.amount else -1
         owners = [self._spoken_for(feature.source) for feature in model.encoder.features]
         self._owners = np.array(owners)
         _, self._group_of = np.unique([self._story(owner) for owner in owners], return_inverse=True)
 
     def _spoken_for(self, index: int) -> int:
-        against_usual = self._amount >= 0 and self._sources[index].name in AGAINST_CARD_USUAL
-        return self._amount if against_usual else index
+        source = self._sources[index]
+        if source.origin == "merchant":
+            return self._index["merchant_frauds_month"]
+        return self._amount if self._amount >= 0 and source.name in AGAINST_CARD_USUAL else index
 
     def _story(self, index: int) -> str:
         source = self._sources[index]
@@ -73,13 +76,16 @@ class Explainer:
         self, batch: Transactions, row: int, values: list[float], index: int, share: float
     ) -> Reason:
         source = self._sources[index]
+        if source.origin == "card" and source.name in BURSTS and values[index] < 2:
+            index = self._index["card_seconds_since_last"]  # too few to speak of as a count
+            source = self._sources[index]
         value: Value = values[index]
         usual, phrase = self._usual_values[index], source.phrase
         if source.origin == "category":
             given = batch.categories[index - batch.numbers.shape[1]][row]
             value = masked(as_text(given))[:_LONGEST_TEXT] or None
         elif index == self._amount:
-            usual, phrase = values[self._card_usual], AMOUNT_PHRASE
+            usual, phrase = values[self._index["card_usual_amount"]], AMOUNT_PHRASE
         value = _publishable(value, exact=source.origin == "number")
         usual = _publishable(usual, exact=False)
         decimals = 2 if source.name == self._model.schema.roles.amount else None

@@ -1,6 +1,6 @@
 """Scoring that remembers: one transaction after another, in event time."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from oddwire.errors import InputError
 from oddwire.features.history import History
@@ -24,9 +24,9 @@ class Session:
         if isinstance(transactions, list | tuple):
             batch = model.decoder.convert(transactions)
             return model.judge(model.measurer.measure(batch, self.history))
-        if not hasattr(transactions, "columns"):
+        if not hasattr(type(transactions), "columns"):
             raise InputError("Transactions must be a list of dicts, or a pandas or Polars frame.")
-        return self.score_frame(transactions)
+        return self.score_frame(cast("Frame", transactions))
 
     def score_frame(self, frame: "Frame", first_row: int = 0) -> "Scores":
         """`first_row` counts the rows of earlier frames, for the row number in an error."""

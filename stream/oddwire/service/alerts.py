@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from oddwire.arrays import Ints
+from oddwire.card_numbers import card_like, masked
 from oddwire.features.schema import Text, Transactions
 from oddwire.features.values import as_text, show_time
 from oddwire.kafka.interface import Batch
@@ -25,7 +26,7 @@ class AlertMaker:
         self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints
     ) -> Iterator[Alert]:
         """The three arguments run in parallel. `rows` are those that alert."""
-        model, ids = self._model, transactions.ids
+        model, ids, cards = self._model, transactions.ids, transactions.cards
         for row, reasons, (*own, score), partition, offset, time_s, timestamp_ms in zip(
             rows.tolist(),
             self._explainer.explain(transactions, scores.measurements, rows),
@@ -39,7 +40,7 @@ class AlertMaker:
             source, given_id = Source(self._topic, partition, offset), ids[row] if ids else None
             yield Alert(
                 alert_id=_alert_id(given_id, time_s, source),
-                transaction_id=given_id,
+                transaction_id=_without_card(given_id, cards[row] if cards else None),
                 time=show_time(time_s if time_s == time_s else timestamp_ms / 1000),
                 score=score,
                 threshold=model.threshold,
@@ -55,6 +56,11 @@ class AlertMaker:
         margins = [score - level for score, level in zip(scores, self._levels, strict=True)]
         bar = min(max(margins), 0.0)
         return [name for name, margin in zip(self._names, margins, strict=True) if margin >= bar]
+
+
+def _without_card(given_id: Text, card: Text) -> Text:
+    number, name = as_text(card), as_text(given_id)
+    return masked(name) if number in name and card_like(number) else given_id
 
 
 def _alert_id(given_id: Text, time_s: float, source: Source) -> str:

@@ -1,12 +1,15 @@
 """The boosted trees."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 from oddwire.arrays import Floats, Ints, Singles
 from oddwire.detectors import BoostedTrees
+from oddwire_training.fit.linear import cross_fitted
 from oddwire_training.fit.padding import Nodes, padded
 from oddwire_training.splits import FOLDS
 from oddwire_training.study import Study
@@ -21,16 +24,20 @@ def fit_boosting(
 ) -> tuple[BoostedTrees, Floats]:
     """Trees fitted on all rows, and out-of-fold scores. The folds decide how many trees to grow."""
     inputs = features[columns].T
-    held_out, sizes = np.empty(len(inputs)), []
-    for fold in range(FOLDS):
+
+    def fit(fold: int | None, trees: int = MOST_TREES) -> Any:
         held = study.folds == fold
-        fitted = _classifier(seed, MOST_TREES, stop_early=True)
-        fitted.fit(inputs[~held], study.fraud[~held], X_val=inputs[held], y_val=study.fraud[held])
-        held_out[held] = export_boosting(fitted, columns).score(features.compress(held, axis=1))
-        sizes.append(fitted.n_iter_)
-    trees = max(round(float(np.mean(sizes))), _FEWEST_TREES)
-    fitted = _classifier(seed, trees, stop_early=False).fit(inputs, study.fraud)
-    return export_boosting(fitted, columns), held_out
+        watched = {} if fold is None else {"X_val": inputs[held], "y_val": study.fraud[held]}
+        # A thread each: OpenMP's own spin for each other, and crawl on a busy machine.
+        with threadpool_limits(1, "openmp"):
+            classifier = _classifier(seed, trees, stop_early=fold is not None)
+            return classifier.fit(inputs[~held], study.fraud[~held], **watched)
+
+    with ThreadPoolExecutor(FOLDS) as pool:
+        folds = list(pool.map(fit, range(FOLDS)))
+    held_out = cross_fitted((export_boosting(f, columns) for f in folds), features, study.folds)
+    trees = max(round(float(np.mean([fitted.n_iter_ for fitted in folds]))), _FEWEST_TREES)
+    return export_boosting(fit(None, trees), columns), held_out
 
 
 def _classifier(seed: int, trees: int, stop_early: bool) -> Any:

@@ -8,10 +8,11 @@ import polars as pl
 
 from oddwire.arrays import Floats
 from oddwire.errors import InputError
-from oddwire.features.keys import BLANK, keys_of
+from oddwire.features.keys import BLANK, card_keys_of
 from oddwire.features.schema import Transactions
 from oddwire.frames import find_column, labels_of, to_transactions
 from oddwire.model.model import Model, Scores
+from oddwire_training.doubts import doubts
 from oddwire_training.report import distributions
 from oddwire_training.report.card_precision import card_precision_at
 from oddwire_training.report.findings import BY_AMOUNT, ENSEMBLE, Basis, Findings, Step
@@ -67,6 +68,8 @@ def of_evaluation(model: Model, frame: pl.DataFrame, say: Callable[[str], None])
     if frame.is_empty():
         raise InputError("The data has no rows to evaluate.")
     batch = to_transactions(frame, model.schema)
+    for doubt in doubts(model, frame):
+        say(doubt)
     label = model.schema.roles.label and find_column(frame, model.schema.roles.label)
     labels = labels_of(frame, label) if label else np.full(frame.height, np.nan)
     judged = session_for(model, batch.times, say).score_frame(frame)
@@ -135,7 +138,7 @@ def _trade_off(chosen: float, scores: Floats, labelled: Floats, truth: Truth) ->
 def _card_precision(batch: Transactions, scores: Floats, labels: Floats) -> float | None:
     if batch.cards is None:
         return None
-    cards = keys_of(batch.cards)
+    cards = card_keys_of(batch.cards)
     rows = ~np.isnan(labels) & ~np.isnan(batch.times) & (cards != BLANK)
     if not rows.any():
         return None

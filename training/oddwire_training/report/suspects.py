@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddwire.arrays import Floats, Ints
+from oddwire.card_numbers import card_like, masked, passes_luhn
 from oddwire.features.schema import Text, Transactions
-from oddwire.features.values import as_text, card_like, masked, passes_luhn
+from oddwire.features.values import as_text
 from oddwire.model.model import Model
 from oddwire.model.reasons import Explainer
 from oddwire_training.report.distributions import level_names

@@ -1,6 +1,6 @@
 """Findings in plain words, which the terminal and the page share."""
 
-from oddwire.features.values import masked
+from oddwire.card_numbers import masked
 from oddwire.wording import printable
 from oddwire_training.report.card_precision import CARDS_PER_DAY
 from oddwire_training.report.findings import BY_AMOUNT, ENSEMBLE, Findings

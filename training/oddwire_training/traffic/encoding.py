@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddwire.arrays import Floats
+from oddwire.card_numbers import ungrouped
 from oddwire.errors import InputError
 from oddwire.features.schema import DEFAULT_ID, Roles
 from oddwire.features.values import DAY_S, as_text
@@ -77,4 +78,4 @@ def _json_lines(rows: pl.DataFrame) -> list[bytes]:
 def _keys(rows: pl.DataFrame, card: str | None) -> list[bytes | None]:
     if card is None:
         return [None] * rows.height
-    return [as_text(value).encode() or None for value in rows[card].to_list()]
+    return [text.encode() or None for text in ungrouped(list(map(as_text, rows[card].to_list())))]
