@@ -11,7 +11,7 @@ demo: $(VENV)/.base
 	$(BIN)/oddwire demo $(ARGS)
 
 test: $(VENV)/.tensorflow
-	. $(BIN)/activate && pytest -n 2 --dist loadfile $(ARGS)
+	. $(BIN)/activate && pytest -n 2 --dist worksteal $(ARGS)
 
 kafka:
 	$(PYTHON) -m tools.kafka_broker $(ARGS)

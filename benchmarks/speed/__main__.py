@@ -25,8 +25,8 @@ given = parser.parse_args()
 setting(
     "numba", "msgspec", "confluent-kafka", "kafka-python", "scikit-learn", "coniferest", "pandas"
 )
-# The tests' broker goes without the optimising compiler, which would slow it and so flatter us.
-os.environ["_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=4"
+# The tests' broker is small and unoptimised. Its pauses would drown the differences.
+os.environ["_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=4 -Xms3g -Xmx3g -Xmn2g -XX:+AlwaysPreTouch"
 with (
     TemporaryDirectory() as folder,
     Broker(properties={"log.segment.delete.delay.ms": 0}) as broker,

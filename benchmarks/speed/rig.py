@@ -54,7 +54,7 @@ class Throughput:
 class Rig:
     def __init__(self, brokers: str, folder: Path) -> None:
         self.brokers, self.folder = brokers, folder
-        self.admin = AdminClient({"bootstrap.servers": brokers})
+        self.admin = AdminClient({"bootstrap.servers": brokers, "log_level": 0})
         self._names = (f"bench{i}" for i in itertools.count())
 
     def topic(self, partitions: int = 4) -> str:

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 from oddwire.cli import main
+from oddwire.kafka import kafka_python, librdkafka
 from oddwire.kafka.interface import Failure, Receipt
 from oddwire.service.card_store import CardStore
-from oddwire.service.outbox import Outbox
 from oddwire.service.pipeline import Pipeline
 from oddwire.service.service import Service
 
@@ -34,29 +34,31 @@ def die_before_publishing():
 def die_before_committing():
     """Once card state is safe in Kafka."""
 
-    def save(original, store, owned, unsaved, outbox):
-        original(store, owned, unsaved, outbox)
-        if unsaved:
-            outbox.drain()
+    def commit(original, consumer, offsets):
+        if any(offsets.values()):
             die()
 
-    wrap(CardStore, "save", save)
+    wrap(librdkafka.Consumer, "commit", commit)
 
 
 def fail_offset_5():
-    def send(original, outbox, record):
+    """It fails late, after later sends have succeeded and commits have fallen due."""
+    failures = []
+
+    def send(original, producer, record):
         if b'"offset":5}' in (record.value or b"") or ("source.offset", b"5") in (
             record.headers or ()
         ):
-            time.sleep(1.5)  # a commit falls due meanwhile
-            failed = Receipt(record, time.time(), Failure.OTHER, "planted")
-            receipts = outbox._producer.receipts
-            outbox._outstanding_bytes += 1
-            outbox._producer.receipts = lambda: [*receipts(), failed]
+            failures.append(Receipt(record, time.time() + 3, Failure.OTHER, "planted"))
         else:
-            original(outbox, record)
+            original(producer, record)
 
-    wrap(Outbox, "send", send)
+    def receipts(original, producer):
+        return original(producer) + [failed for failed in failures if failed.at_s < time.time()]
+
+    for library in (kafka_python, librdkafka):
+        wrap(library.Producer, "send", send)
+        wrap(library.Producer, "receipts", receipts)
 
 
 def commit_before_publishing():

@@ -10,7 +10,7 @@ import numpy as np
 from oddwire.arrays import Floats, Ints, Singles, kernel
 
 MOST_REASONS = 3
-_CANDIDATES = 12
+_CANDIDATES = 8
 
 
 @kernel

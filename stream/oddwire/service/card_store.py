@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,8 +73,8 @@ class CardStore:
         partitions = rows["partition"][positions]
         return {p: positions[partitions == p] for p in np.unique(partitions).tolist()}
 
-    def save(self, owned: dict[int, Partition], unsaved: dict[int, Ints], outbox: Outbox) -> None:
-        """Send a delta, or when due a snapshot, for each partition that changed."""
+    def save(self, owned: dict[int, Partition], unsaved: dict[int, Ints]) -> Iterator[Outgoing]:
+        """A delta, or when due a snapshot, for each changed partition. Take all before scoring."""
         rows = self._cards.live.rows
         idle = np.zeros(len(rows), np.bool_)
         for partition, positions in unsaved.items():
@@ -96,7 +97,7 @@ class CardStore:
             )
             shelf.saves.append(shelf.latest)
             for key, value in encode(shelf.latest, rows, positions):
-                outbox.send(Outgoing(self._topic, value, key, partition=partition % self._width))
+                yield Outgoing(self._topic, value, key, partition=partition % self._width)
         del rows
         self._cards.live.remove(idle)
 

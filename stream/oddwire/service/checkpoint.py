@@ -1,13 +1,15 @@
 """Taking partitions over, and making the work on them durable, in the one order that is safe."""
 
 import time
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from oddwire import logs
 from oddwire.features.cards import Cards
 from oddwire.kafka.admin import Admin
-from oddwire.kafka.interface import Consumer
+from oddwire.kafka.interface import Consumer, Outgoing
 from oddwire.service import ledger
 from oddwire.service.card_store import CardStore
 from oddwire.service.follower import Follower
@@ -17,6 +19,8 @@ from oddwire.service.partitions import Partition, Partitions
 from oddwire.settings import Settings
 
 _RECOMMIT_S = 5.0
+_MOST_HELD = 100
+_DONE = object()
 
 
 class Checkpoint:
@@ -36,6 +40,7 @@ class Checkpoint:
         self.partition_count = 0
         self._reported: dict[int, int] = {}
         self._recommit_s = 0.0
+        self._steps: Iterator[None] | None = None
 
     def take_over(self, partitions: list[int], admin: Admin) -> None:
         """Find where each partition stands. Raises Unreachable, and can then be called again."""
@@ -60,63 +65,94 @@ class Checkpoint:
         """Forget the partitions. What was not committed is done again by their next owner."""
         self.partitions.release()
         self._follower.appoint(clerk=False)
-        self._reported, self.keying.samples = {}, {}
+        self._reported, self.keying.samples, self._steps = {}, {}, None
         if self._store:
             self._store.release()
 
-    def commit(self, timeout_s: float = float("inf")) -> bool:
-        """Each step waits for the one before, so a crash anywhere leaves only repeats."""
-        deadline, outbox, topic = (
-            time.monotonic() + timeout_s,
-            self._outbox,
-            self._settings.ledger_topic,
-        )
+    def begin(self) -> None:
+        """Start a commit, which `advance` carries on between batches so that none waits for it."""
+        self.finish()
+        self._steps = self._commit()
+        self._step()
+        self.advance()
+
+    def advance(self) -> None:
+        while self._steps and self._outbox.past_mark():
+            self._step()
+
+    def finish(self, timeout_s: float = float("inf")) -> bool:
+        """Wait for the commit under way. False if the time ran out first."""
+        deadline = time.monotonic() + timeout_s
+        while self._steps and self._outbox.drain(deadline - time.monotonic()):
+            self._step()
+        return not self._steps
+
+    @property
+    def under_way(self) -> bool:
+        return self._steps is not None
+
+    def _step(self) -> None:
+        if self._steps and next(self._steps, _DONE) is _DONE:
+            self._steps = None
+        self._outbox.mark()
+
+    def _commit(self) -> Iterator[None]:
+        """Each `yield` waits until all that was sent is acknowledged, so a crash only repeats."""
+        outbox, topic = self._outbox, self._settings.ledger_topic
         self.partitions.settle()
 
         # 1. Alerts and dead letters, which are already on their way, and the facts for recall.
         facts, self._follower.unwritten = self._follower.unwritten, []
         for record in ledger.for_facts(topic, np.concatenate(facts)) if facts else ():
             outbox.send(record)
-        if not outbox.drain(deadline - time.monotonic()):
-            return False
-
-        # 2. Card state and progress. Whoever finds them skips the input that they reflect.
-        self._save_cards()
-        moved = self._report_progress()
+        state = self._card_state()
+        progress = self._progress()
         if copied := self._follower.labels_copied():
-            outbox.send(ledger.for_labels_copied(topic, copied))
-        if not outbox.drain(deadline - time.monotonic()):
-            return False
+            progress.append(ledger.for_labels_copied(topic, copied))
+        offsets = {(self._settings.topics.topic, p): at for p, at in self._reported.items()}
+        yield
+
+        # 2. Card state and progress as they stood then. Whoever finds them skips that input.
+        for record in state + progress:
+            outbox.send(record)
+        yield
 
         # 3. The offsets. Now and then even unchanged ones, in case the last commit failed.
-        if self._reported and (moved or time.monotonic() > self._recommit_s):
+        if offsets and (progress or time.monotonic() > self._recommit_s):
             self._recommit_s = time.monotonic() + _RECOMMIT_S
-            input_topic = self._settings.topics.topic
-            self._consumer.commit({(input_topic, p): at for p, at in self._reported.items()})
+            self._consumer.commit(offsets)
         if self._store:
             self._store.tidy(outbox)
-        return True
 
-    def _save_cards(self) -> None:
-        if self._store:
-            unsaved = self._store.unsaved()
-            for partition, positions in unsaved.items():
-                self.keying.add(partition, self._cards.live.rows["key"][positions])
-            self._store.save(self.partitions.owned, unsaved, self._outbox)
+    def _card_state(self) -> list[Outgoing]:
+        """The records for step 2. Where they are too many to hold, step 1 is waited for here."""
+        if not self._store:
+            return []
+        unsaved = self._store.unsaved()
+        for partition, positions in unsaved.items():
+            self.keying.add(partition, self._cards.live.rows["key"][positions])
+        records = self._store.save(self.partitions.owned, unsaved)
+        held = list(islice(records, _MOST_HELD))
+        if len(held) < _MOST_HELD:
+            return held
+        self._outbox.drain()
+        for record in chain(held, records):
+            self._outbox.send(record)
+        return []
 
-    def _report_progress(self) -> bool:
-        owned = self.partitions.owned.items()
-        moved = {p: own for p, own in owned if own.next_offset != self._reported.get(p)}
-        for partition, own in moved.items():
-            self._reported[partition] = own.next_offset
-            progress = ledger.Progress(
-                partition=partition,
-                offset=own.next_offset,
-                first_s=own.first_s,
-                reached_s=own.reached_s,
-                partition_count=self.partition_count,
-                written_s=time.time(),
-                cards=self.keying.sample(partition) if self._store else None,
-            )
-            self._outbox.send(ledger.for_progress(self._settings.ledger_topic, progress))
-        return bool(moved)
+    def _progress(self) -> list[Outgoing]:
+        records = []
+        for partition, own in self.partitions.owned.items():
+            if own.next_offset != self._reported.get(partition):
+                self._reported[partition] = own.next_offset
+                progress = ledger.Progress(
+                    partition=partition,
+                    offset=own.next_offset,
+                    first_s=own.first_s,
+                    reached_s=own.reached_s,
+                    partition_count=self.partition_count,
+                    written_s=time.time(),
+                    cards=self.keying.sample(partition) if self._store else None,
+                )
+                records.append(ledger.for_progress(self._settings.ledger_topic, progress))
+        return records

@@ -37,11 +37,14 @@ class Outbox:
     def __init__(self, producer: Producer, health: Health) -> None:
         self._producer, self._health = producer, health
         self._outstanding_bytes = 0
+        self._outstanding: set[int] = set()
+        self._marked: set[int] = set()
         self._too_large: list[Outgoing] = []
 
     def send(self, record: Outgoing) -> None:
         """Blocks when much is outstanding, which bounds memory while the broker is away."""
         self._outstanding_bytes += _size(record)
+        self._outstanding.add(id(record))
         self._producer.send(record)
         if self._outstanding_bytes > _MOST_BYTES:
             self.drain()
@@ -50,6 +53,13 @@ class Outbox:
         if self._outstanding_bytes:
             for receipt in self._producer.receipts():
                 self._settle(receipt)
+
+    def mark(self) -> None:
+        self._marked = set(self._outstanding)
+
+    def past_mark(self) -> bool:
+        """Whether all that was sent before the mark has been acknowledged."""
+        return self.drain() if self._too_large else not self._marked
 
     def drain(self, timeout_s: float = float("inf")) -> bool:
         """Wait for every acknowledgement. False if the time ran out first."""
@@ -74,6 +84,8 @@ class Outbox:
     def _settle(self, receipt: Receipt) -> None:
         record = receipt.record
         self._outstanding_bytes -= _size(record)
+        self._outstanding.discard(id(record))
+        self._marked.discard(id(record))
         if receipt.failure is None:
             if record.note:
                 cast(OnAcknowledged, record.note)(receipt.at_s)

@@ -15,6 +15,7 @@ from oddwire.service.watcher import Reading, Watcher
 
 _BATCH = 2000
 _POLL_S = 0.2
+_STEP_S = 0.02
 _COMMIT_S = 1.0
 _REVOKE_S = 10.0
 
@@ -46,31 +47,38 @@ class Service:
     def run(self) -> None:
         """Until a stop is asked for. Then everything that was read is published and committed."""
         pipeline, health, follower = self.pipeline, self.health, self.pipeline.follower
+        checkpoint = pipeline.checkpoint
         self._check_keying(self.watcher.latest())
         self.consumer.subscribe(pipeline.topics.topic, self)
         health.problems = {"joining the group"}
         due_s = 0.0
         while not health.stopping:
             health.beat()
-            batch = self.consumer.poll(0 if follower.busy else _POLL_S, _BATCH)
+            wait_s = 0 if follower.busy else _STEP_S if checkpoint.under_way else _POLL_S
+            batch = self.consumer.poll(wait_s, _BATCH)
             if self._assigned is not None:
                 self._take_over(self._assigned)
             if batch:
                 pipeline.process(batch)
             pipeline.outbox.collect()
+            checkpoint.advance()
             follower.step(len(batch) if pipeline.loaded.model.schema.roles.merchant else 0)
             if time.monotonic() >= due_s:
-                self._commit()
+                self._begin_commit()
                 self._look_around()
                 due_s = time.monotonic() + _COMMIT_S
-        self._commit()
+        self._begin_commit()
+        checkpoint.finish()
         pipeline.outbox.drain()
 
     def assigned(self, partitions: list[int]) -> None:
         self._assigned = partitions
 
     def revoked(self) -> None:
-        if not self._abandoned and not self.pipeline.checkpoint.commit(_REVOKE_S):
+        checkpoint = self.pipeline.checkpoint
+        if not self._abandoned and checkpoint.finish(_REVOKE_S / 2):
+            checkpoint.begin()
+        if not self._abandoned and not checkpoint.finish(_REVOKE_S / 2):
             logs.warning("revoked_before_commit", outcome="the next owner repeats the last alerts")
         self._release()
 
@@ -97,12 +105,12 @@ class Service:
         self.health.set("joining the group", False)
         logs.info("assigned", partitions=partitions)
 
-    def _commit(self) -> None:
+    def _begin_commit(self) -> None:
         checkpoint, topic = self.pipeline.checkpoint, self.pipeline.topics.topic
         checkpoint.partitions.settle()
         positions = self.consumer.positions([(topic, p) for p in checkpoint.partitions.owned])
         checkpoint.partitions.pass_markers({p: offset for (_, p), offset in positions.items()})
-        checkpoint.commit()
+        checkpoint.begin()
 
     def _look_around(self) -> None:
         pipeline, reading = self.pipeline, self.watcher.latest()

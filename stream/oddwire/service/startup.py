@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -36,6 +37,7 @@ def serve(model_path: Path, settings: Settings) -> None:
         # What was loaded stays, and batches hold no cycles: the collector would only add pauses.
         gc.freeze()
         gc.set_threshold(50_000)
+        sys.setswitchinterval(0.0005)  # kafka-python's threads need the GIL to send an alert
         service.run()
     logs.info("stopped")
 
