@@ -107,10 +107,9 @@ class Consumer:
             messages.insert(0, first)
         elif not self._owns:
             return NOTHING  # the next owner reads them again
-        batch = _batch(messages)
-        if batch.timestamps_ms.min(initial=0) < 0:  # as it is for an error, which is rare
-            return _batch([message for message in messages if self._is_record(message)])
-        return batch
+        if any(map(Message.error, messages)):
+            messages = [message for message in messages if self._is_record(message)]
+        return _batch(messages)
 
     def positions(self, places: Collection[Place]) -> dict[Place, int]:
         found = self._client.position([TopicPartition(*place) for place in places])
