@@ -72,7 +72,8 @@ def files(_: object, work: Workloads) -> None:
                 (*ODDWIRE, "score", work.three, data, "--out", out),
                 (sys.executable, "-m", "benchmarks.peers.pandas_script", work.peer_file, data, out),
             )
-            ours, theirs = (min(whole_process(*c) for _ in range(3)) for c in commands)
+            runs = range(max(3_000_000 // rows, 1))
+            ours, theirs = (min(whole_process(*c) for _ in runs) for c in commands)
             shown = (f"{seconds:.2f} s, {memory:,.0f} MB" for seconds, memory in (ours, theirs))
             yield f"{rows:,} rows, {suffix}", *shown, f"{theirs[0] / ours[0]:.1f}x"
 

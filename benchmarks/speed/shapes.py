@@ -18,7 +18,7 @@ HEADER = ("", "Per CPU-second", "Per second", "Peak MB")
 
 
 def measure(rig: Rig, name: str, model: Path, topic: str, replicas: int = 1) -> tuple[str, ...]:
-    found = rig.drain(service(model, "librdkafka"), topic, 8, replicas)
+    found = rig.drain(service(model, "librdkafka"), topic, 4, replicas)
     figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
     return name, *(f"{figure:,.0f}" for figure in figures)
 
@@ -97,7 +97,7 @@ def endurance(rig: Rig, work: Workloads) -> None:
         )
         for client in ("librdkafka", "kafka-python"):
             one, two = (
-                rig.drain(service(work.three, client), topic, 8, n).per_second for n in (1, 2)
+                rig.drain(service(work.three, client), topic, 5, n).per_second for n in (1, 2)
             )
             yield f"{client}: one replica, and two", f"{one:,.0f} and {two:,.0f} a second"
             began = time.monotonic()
