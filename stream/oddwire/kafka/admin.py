@@ -7,11 +7,11 @@ wrong password or certificate from a broker that is away. kafka-python does neit
 import logging
 import time
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from contextlib import closing
 from typing import Any
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -42,8 +42,8 @@ class Admin:
         quiet = logging.getLogger("librdkafka.admin")
         quiet.disabled = True
         own = {"allow.auto.create.topics": False, "reconnect.backoff.max.ms": 1000, "logger": quiet}
-        self._new_client = partial(make, AdminClient, {**access, **own, "error_cb": self._hear})
-        self._client = self._new_client()
+        self._options = {**access, **own}
+        self._client = make(AdminClient, {**self._options, "error_cb": self._hear})
         self.embedded = self._connect(connect_timeout_s, waiting).startswith("mockCluster")
         """Whether this is librdkafka's own small broker, which knows few admin requests."""
 
@@ -97,11 +97,13 @@ class Admin:
 
     def committed(self, group: str, places: Collection[Place]) -> dict[Place, int]:
         """The group's offsets, where it has any."""
-        wanted = ConsumerGroupTopicPartitions(group, [TopicPartition(*place) for place in places])
-        # A client that has outlived a restart of the broker never finds the coordinator again.
-        client = self._new_client()
-        future = client.list_consumer_group_offsets([wanted], request_timeout=_TIMEOUT_S)
-        found = self._ask(future[group].result, f"group {group}").topic_partitions
+        # Not the admin request: around a broker's restart it hangs for good, or aborts the process.
+        reader = make(Consumer, {**self._options, "group.id": group, "enable.auto.commit": False})
+        wanted = [TopicPartition(*place) for place in places]
+        with closing(reader):
+            found = self._ask(lambda: reader.committed(wanted, _TIMEOUT_S), f"group {group}")
+        if errors := [place.error for place in found if place.error]:
+            raise Unreachable(f"Cannot read the offsets of group {group}: {errors[0].str()}.")
         return {(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 
     def _hear(self, error: KafkaError) -> None:
