@@ -188,3 +188,9 @@ def test_ranking_measures_match_scikit_learn(seed):
     best = max(f1_score(fraud, scores >= level, sample_weight=weights) for level in set(scores))
     chosen = scores >= best_f1_threshold(scores, fraud, 3.5)
     assert f1_score(fraud, chosen, sample_weight=weights) == pytest.approx(best)
+
+
+def test_totals_that_a_short_history_leaves_growing_are_not_learnt(card_model):
+    used = features_of(card_model, "boosted_trees")
+    assert {"card_spent_week", "merchant_frauds_week"} <= used
+    assert not {name for name in used if name.endswith("_month")}

@@ -27,7 +27,8 @@ class Candidates:
     notes: list[str]
 
 
-def propose(study: Study, measurer: Measurer) -> Candidates:
+def propose(study: Study, measurer: Measurer, days: float) -> Candidates:
+    """`days` is how long the history is."""
     schema = measurer.schema
     normal = study.measurements[~study.fraud]
     found = Candidates([], [], [], [], np.zeros(normal.shape[1]), [])
@@ -47,6 +48,8 @@ def propose(study: Study, measurer: Measurer) -> Candidates:
         derived = source.origin in ("card", "merchant")
         if derived and np.ptp(study.measurements[:, index]) == 0:
             continue  # such as merchant risk without labels
+        if derived and days < source.days_to_fill:
+            continue  # live values would soon pass all that training saw, and alert
         _add(found, feature, source, values)
         if np.isnan(values).any():
             blank = shaping.for_blanks(index, values)

@@ -39,6 +39,7 @@ class Dataset:
     ids: Sequence[Text] | None
     folds: Ints
     split: str
+    days: float
     snapshot: Snapshot
     left_out: dict[str, str]
 
@@ -84,6 +85,7 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
         ids if order is None else [ids[row] for row in order.tolist()],
         folds[rows],
         split,
+        _days(times[learn]),
         snapshot,
         left_out,
     )
@@ -130,12 +132,16 @@ def _levels(column: pl.Series, schema: Schema) -> tuple[str, ...]:
     return tuple(spelling[v] for v in ranked if counts[v] >= _RAREST_LEVEL and masked(v) == v)
 
 
+def _days(times: Floats) -> float:
+    """The span of these times, whatever a few absurd ones say. At least 1."""
+    early, late = np.nanquantile(times, [0.05, 0.95]) if np.isfinite(times).any() else (0, 0)
+    return max(float(late - early) / 0.9 / DAY_S, 1.0)
+
+
 def _prior(normal: pl.DataFrame, roles: Roles, times: Floats) -> CardPrior:
     if not roles.card or np.isnan(times).all():
         return CardPrior()
-    early, late = np.nanquantile(times, [0.05, 0.95])
-    days = max((late - early) / 0.9 / DAY_S, 1.0)
-    pace = float(len(normal) / normal[roles.card].n_unique() / days)
+    pace = float(len(normal) / normal[roles.card].n_unique() / _days(times))
     amounts = normal[roles.amount].cast(pl.Float64).to_numpy() if roles.amount else np.zeros(0)
     logs = np.sort(np.log1p(amounts[amounts > 0]))
     if not len(logs):

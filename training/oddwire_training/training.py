@@ -52,7 +52,7 @@ def train_frame(
     data = prepare(frame, guess_roles(frame, options.roles, options.ignore), options)
     rng = np.random.default_rng(options.seed)
     study = Study.of(data, rng)
-    candidates = propose(study, data.measurer)
+    candidates = propose(study, data.measurer, data.days)
     labelled = study.frauds >= selection.FEWEST_FRAUDS
     supervised = options.supervised and study.frauds >= FEWEST_FRAUDS_SUPERVISED
 

@@ -25,6 +25,13 @@ class Source:
         return self.origin in ("number", "category") or self.name.startswith("card_amount")
 
     @property
+    def days_to_fill(self) -> float:
+        """How long a running total keeps growing merely because history began at some point."""
+        if not self.name.startswith(("card_payments", "card_spent", "merchant_frauds")):
+            return 0.0
+        return {"week": 21.0, "month": 75.0}.get(self.name.rpartition("_")[2], 0.0)
+
+    @property
     def about_money(self) -> bool:
         return self.name.startswith(("card_amount", "card_average"))
 
