@@ -110,7 +110,7 @@ class Decoder:
                 message = slow(item)
                 rows.append(layout.repair(message))
             except BadRecord as refusal:
-                rejects[len(rows)] = refusal.with_traceback(None)
+                rejects[len(rows)] = refusal.detached()
                 rows.append(layout.placeholder)
                 continue
             if may_learn:  # once a batch, because a new layout costs as much as 100 repairs

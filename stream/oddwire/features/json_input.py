@@ -38,6 +38,10 @@ class BadRecord(Exception):
         super().__init__(reason)
         self.cause = cause
 
+    def detached(self) -> "BadRecord":
+        """A copy to keep. The original holds on to its frames, and so to the whole batch."""
+        return BadRecord(self.cause, str(self))
+
 
 def bad_value(field: str, expected: str) -> BadRecord:
     return BadRecord(Cause.BAD_VALUE, f"field {field!r} must be {expected}")
@@ -77,6 +81,8 @@ def read_object(message: bytes) -> Mapping[str, object]:
 
 def read_number(field: str, value: object) -> float | None:
     """A JSON number, a number in quotes, or money such as "$1,234.50". None for a blank."""
+    if type(value) is float:
+        return value
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         value = value.strip() or None

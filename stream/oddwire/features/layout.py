@@ -90,7 +90,8 @@ class Layout:
 
     def repair(self, message: Mapping[str, object]) -> msgspec.Struct:
         """Read a message that does not fit. Raises BadRecord."""
-        folded = {fold(str(key)): value for key, value in message.items()}
+        exact = all(map(message.__contains__, self._names))
+        folded = {} if exact else {fold(str(key)): value for key, value in message.items()}
         values = []
         for i, name in enumerate(self._names):
             read = read_number if i < len(self.schema.numbers) else read_text

@@ -26,7 +26,7 @@ def read_labels(batch: Batch, positions: Sequence[int]) -> tuple[Records, dict[i
             try:
                 good.append((i, *_read(value)))
             except BadRecord as refusal:
-                rejects[i] = refusal.with_traceback(None)
+                rejects[i] = refusal.detached()
     facts = np.zeros(len(good), FACT)
     if good:
         kept, ids, merchants, facts["kind"], facts["amount"], facts["time_s"], known = zip(
