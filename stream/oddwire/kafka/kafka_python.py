@@ -108,6 +108,9 @@ class Consumer:
     def subscribe(self, topic: str, listener: Listener) -> None:
         self._rebalances = _Rebalances(listener)
         self._client.subscribe([topic], listener=self._rebalances)
+        # A leader that joins before it has the topic's metadata can go on rejoining for good.
+        with _explained(self._subject):
+            self._client.partitions_for_topic(topic)
 
     def assign(self, offsets: Mapping[Place, int]) -> None:
         self._client.assign([TopicPartition(*place) for place in offsets])
