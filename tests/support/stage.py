@@ -10,7 +10,7 @@ import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -197,10 +197,14 @@ class Stage(contextlib.AbstractContextManager):
         ]
 
     def committed(self):
-        consumer = Consumer({**self.config, "group.id": self.group})
-        found = consumer.committed(self.places(self.input), timeout=30)
-        consumer.close()
-        return sum(max(place.offset, 0) for place in found)
+        def ask():
+            # A broker that has just started has no coordinator for the group yet.
+            with contextlib.suppress(KafkaException):
+                found = consumer.committed(self.places(self.input), timeout=30)
+                return not any(place.error for place in found) and found
+
+        with contextlib.closing(Consumer({**self.config, "group.id": self.group})) as consumer:
+            return sum(max(place.offset, 0) for place in until(ask, "the group's offsets"))
 
     def until_committed(self, records):
         def logs():
