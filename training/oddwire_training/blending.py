@@ -15,7 +15,7 @@ from oddwire_training.study import Study
 GUARD_LEVEL = 4.0
 """The guard alerts on at least one normal row in 10^4, a tenth of the default alert rate."""
 
-_WITHOUT_LABELS = (3, 1, 2)
+_WITHOUT_LABELS = (9, 1, 10)
 # The forest leads by default: its score is bounded, so a wild normal row cannot top the ranking.
 _DETECTOR_MIXES = [
     *((1, 1, 4), (1, 1, 1), (4, 1, 1), (1, 4, 1), (4, 4, 1), (4, 1, 4), (1, 4, 4)),
@@ -78,5 +78,5 @@ def _shares(mix: tuple[int, ...]) -> Floats:
 def _best(options: list[Floats], terms: Floats, study: Study) -> Floats:
     """The first option stands unless another beats it by more than noise would."""
     precisions = [study.precision_of(weights @ terms[: len(weights)]) for weights in options]
-    precisions[0] += 0.15 / np.sqrt(study.frauds)
+    precisions[0] += 0.25 / np.sqrt(study.frauds)
     return options[int(np.argmax(precisions))]
