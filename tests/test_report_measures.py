@@ -6,9 +6,10 @@ from sklearn import metrics
 
 from oddwire.features.values import DAY_S
 from oddwire_training.fit.network import Epoch
+from oddwire_training.outcome import Outcome, Truth
 from oddwire_training.report import card_precision_at
 from oddwire_training.report.overfitting import Learning
-from oddwire_training.report.quality import Outcome, Ranking, Truth, average_precision_interval
+from oddwire_training.report.ranking import Ranking, average_precision_interval
 from oddwire_training.report.wording import percent
 
 

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import polars as pl
 import pytest
+from confluent_kafka.admin import NewPartitions
 from msgspec.structs import replace
 
 import oddwire
@@ -48,6 +49,17 @@ def test_revoked_partitions_leave_no_series(real_stage, plain_file, client):
 
     first.until(lambda: len(owned(first)) == len(owned(second)) == 2)
     assert owned(first) | owned(second) == set("0123")
+
+
+def test_new_partitions_are_taken_up_after_a_slow_rebalance(real_stage, plain_file, client):
+    stage, often = real_stage.create(partitions=1), "topic.metadata.refresh.interval.ms=500"
+    replica = stage.start(
+        plain_file, "--kafka", often, client=client, program=program("assign_slowly")
+    ).ready()
+    stage.admin.create_partitions([NewPartitions(stage.input, 3)])[stage.input].result()
+    replica.until(lambda: replica.events("assigned")[-1]["partitions"] == [0, 1, 2])
+    stage.send(ROWS, key="id")
+    stage.until_committed(len(ROWS))
 
 
 def test_a_shift_raises_the_drift_of_that_feature_alone(stage, card_file):

@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from kafka.net.manager import KafkaConnectionManager
+
 from oddwire.cli import main
 from oddwire.kafka import kafka_python, librdkafka
 from oddwire.kafka.interface import Failure, Receipt
@@ -20,7 +22,7 @@ def program(fault):
 
 def wrap(owner, name, wrapper):
     original = getattr(owner, name)
-    setattr(owner, name, lambda *arguments: wrapper(original, *arguments))
+    setattr(owner, name, lambda *given, **named: wrapper(original, *given, **named))
 
 
 def die():
@@ -90,6 +92,22 @@ def pause_partition_0():
         service.consumer._client.pause([TopicPartition(service.pipeline.topics.topic, 0)])
 
     wrap(Service, "_take_over", take_over)
+
+
+def assign_slowly():
+    """So that a poll times out between the leader's choice and the group's answer."""
+
+    def send(original, manager, request, *rest, **named):
+        if type(request).__name__ != "SyncGroupRequest":
+            return original(manager, request, *rest, **named)
+
+        async def late():
+            await manager._net.sleep(0.8)
+            return await original(manager, request, *rest, **named)
+
+        return manager.call_soon(late)
+
+    wrap(KafkaConnectionManager, "send", send)
 
 
 def restore_slowly():

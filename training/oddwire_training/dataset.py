@@ -13,7 +13,7 @@ from oddwire.errors import InputError
 from oddwire.features.card_state import IDLE_S
 from oddwire.features.cards import CardPrior
 from oddwire.features.categories import level_of
-from oddwire.features.history import History, Measurer, Snapshot
+from oddwire.features.history import History, Measurer, Snapshot, time_order
 from oddwire.features.keys import fingerprint, secret_for_training
 from oddwire.features.merchants import REMEMBERED_S
 from oddwire.features.schema import Roles, Schema, Text, Transactions
@@ -22,7 +22,6 @@ from oddwire.frames import find_column, labels_of, times_of, to_transactions
 from oddwire_training import splits
 from oddwire_training.options import TrainOptions
 from oddwire_training.screening import may_be_card_numbers, screen
-from oddwire_training.tables.ordering import time_order
 
 FEWEST_ROWS = 50
 _MOST_LEVELS = 1000

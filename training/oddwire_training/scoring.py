@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from oddwire.arrays import Floats
 from oddwire.durations import seconds_in
 from oddwire.features.card_state import IDLE_S
-from oddwire.features.history import History, Snapshot
+from oddwire.features.history import History, Snapshot, time_order
 from oddwire.features.schema import DEFAULT_ID, Roles
 from oddwire.frames import find_column, to_transactions
 from oddwire.model.model import Model, load
@@ -19,7 +19,7 @@ from oddwire.model.session import Session
 from oddwire_training.doubts import doubts
 from oddwire_training.roles import guess_roles
 from oddwire_training.tables import ReadOptions, read_chunks, read_table, write_chunks
-from oddwire_training.tables.ordering import ROW, numbered, read_times, reordered, time_order
+from oddwire_training.tables.ordering import ROW, numbered, read_times, reordered
 
 COLD_NOTE = (
     "The file begins before the end of the model's training data, so card and merchant history "

@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 from scipy.stats import binomtest
 
-from oddwire.arrays import Floats
+from oddwire.arrays import Floats, Ints
 from oddwire.model.about import About, Quality
 from oddwire.model.baseline import Baseline
 from oddwire.model.model import Model
@@ -18,6 +18,7 @@ from oddwire_training.dataset import Dataset, prepare
 from oddwire_training.fit import network
 from oddwire_training.members import Fitted, Fitter
 from oddwire_training.options import DEFAULT_ALERT_RATE, TrainOptions
+from oddwire_training.outcome import Outcome, Truth
 from oddwire_training.precision import average_precision
 from oddwire_training.roles import guess_roles
 from oddwire_training.selection import Choice
@@ -93,7 +94,7 @@ def train_frame(
             members=fitted.forms,
             left_out=data.left_out,
             notes=(*candidates.notes, *_member_notes(study, options, data)),
-            validation=_quality(held_out[-1], study.fraud, threshold, study.normal_weight),
+            validation=_quality(held_out[-1], threshold, data, study.rows, study.normal_weight),
         ),
     )
     model = _finish(model, data, study, alert_rate)
@@ -119,7 +120,7 @@ def _finish(model: Model, data: Dataset, study: Study, alert_rate: float | None)
     """Add what only the finished model can tell: its test result, ties and the drift baseline."""
     about, test = model.about, np.flatnonzero((data.folds == TEST) & ~np.isnan(data.labels))
     scores = model.judge(data.measurements[test]).score
-    quality = _quality(scores, data.labels[test] == 1, model.threshold, data.normal_weight(test))
+    quality = _quality(scores, model.threshold, data, test, data.normal_weight(test))
     about = replace(about, test=quality)
 
     learnt = np.flatnonzero(data.folds != TEST)
@@ -156,18 +157,18 @@ def _alert_rate(
 
 
 def _quality(
-    scores: Floats, fraud: np.ndarray, threshold: float, normal_weight: float = 1.0
+    scores: Floats, threshold: float, data: Dataset, rows: Ints, normal_weight: float
 ) -> Quality | None:
-    if not fraud.any():
+    truth = Truth(data.labels[rows] == 1, data.amounts[rows], normal_weight)
+    outcome = Outcome.of(scores >= threshold, truth)
+    if outcome.recall is None:
         return None
-    alerts = scores >= threshold
-    caught, false = int((alerts & fraud).sum()), float((alerts & ~fraud).sum() * normal_weight)
     return Quality(
-        rows=len(scores),
-        frauds=int(fraud.sum()),
-        average_precision=average_precision(scores, fraud, normal_weight),
-        precision=caught / (caught + false) if alerts.any() else None,
-        recall=caught / int(fraud.sum()),
+        rows=outcome.rows,
+        frauds=outcome.frauds,
+        average_precision=average_precision(scores, truth.fraud, normal_weight),
+        precision=outcome.precision,
+        recall=outcome.recall,
     )
 
 

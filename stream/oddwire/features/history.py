@@ -17,6 +17,11 @@ from oddwire.features.table import Table
 from oddwire.features.values import DAY_S
 
 
+def time_order(times: Floats) -> Ints | None:
+    """The rows by time, equal ones as they stand. None if that is their order already."""
+    return None if (np.diff(times) >= 0).all() else np.argsort(times, kind="stable")
+
+
 class Snapshot(msgspec.Struct, frozen=True, dict=True):
     """Card and merchant history as it stood at the end of the training data."""
 
@@ -86,9 +91,8 @@ class Measurer(msgspec.Struct, frozen=True, dict=True):
             return self.measure(batch, history)
         if labels is not None and batch.merchants is not None:
             history.merchants.add(self.verdicts(batch, labels, label_delay_s))
-        if (np.diff(batch.times) >= 0).all():
+        if (order := time_order(batch.times)) is None:
             return self.measure(batch, history)
-        order = np.argsort(batch.times, kind="stable")
         return self.measure(batch.take(order), history)[np.argsort(order)]
 
     def verdicts(self, batch: Transactions, labels: Floats, label_delay_s: float) -> Records:

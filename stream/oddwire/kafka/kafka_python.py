@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, starmap
 from operator import itemgetter
@@ -81,14 +81,15 @@ def _explained(subject: str) -> Iterator[None]:
 class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's own thread, while `poll` waits for it."""
 
-    def __init__(self, listener: Listener) -> None:
-        self.listener, self.joining = listener, True
+    def __init__(self, listener: Listener, keep_joining: Callable[[], None]) -> None:
+        self.listener, self.joining, self._keep_joining = listener, True, keep_joining
 
     def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
         self.joining = False
         self.listener.assigned(sorted(place.partition for place in assigned))
 
     def on_partitions_revoked(self, revoked: Collection[Any]) -> None:
+        self._keep_joining()
         if not self.joining:
             self.joining = True
             self.listener.revoked()
@@ -106,9 +107,11 @@ class Consumer:
         self._unconfirmed: dict[Any, Any] = {}
 
     def subscribe(self, topic: str, listener: Listener) -> None:
-        self._rebalances = _Rebalances(listener)
+        # When new partitions start a rebalance and a poll times out during it, kafka-python 3.0
+        # forgets that it was joining, and owns nothing for good. No public call reminds it.
+        self._rebalances = _Rebalances(listener, self._client._coordinator.request_rejoin)
         self._client.subscribe([topic], listener=self._rebalances)
-        # A leader that joins before it has the topic's metadata can go on rejoining for good.
+        # A leader without the topic's metadata would hand out nothing, and join again.
         with _explained(self._subject):
             self._client.partitions_for_topic(topic)
 

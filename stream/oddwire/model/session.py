@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, cast
 
+from oddwire.arrays import Floats
 from oddwire.errors import InputError
 from oddwire.features.history import History
+from oddwire.features.schema import Transactions
 
 if TYPE_CHECKING:
     from oddwire.model.model import Frame, Input, Model, Scores
@@ -36,5 +38,10 @@ class Session:
         batch, labels = frames.to_transactions(table, model.schema, first_row=first_row), None
         if roles.merchant and roles.label and (column := frames.find_column(table, roles.label)):
             labels = frames.labels_of(table, column)
+        return self.score_table(batch, labels)
+
+    def score_table(self, batch: Transactions, labels: Floats | None) -> "Scores":
+        """Rows in any order, and their labels: 1 for fraud, 0 for normal, NaN for unknown."""
+        model = self.model
         measured = model.measurer.measure_table(batch, labels, model.label_delay_s, self.history)
         return model.judge(measured)

@@ -10,7 +10,7 @@ from oddwire_training.report.distributions import Distribution
 from oddwire_training.report.findings import BY_AMOUNT, ENSEMBLE, Findings
 from oddwire_training.report.mahalanobis import Comparison
 from oddwire_training.report.overfitting import Learning
-from oddwire_training.report.quality import Ranking
+from oddwire_training.report.ranking import Ranking
 
 COLOURS = {
     ENSEMBLE: INK,

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from oddwire.model.model import Model
+from oddwire_training.outcome import Outcome
 from oddwire_training.report.distributions import Distribution
 from oddwire_training.report.mahalanobis import Check
 from oddwire_training.report.overfitting import Learning
-from oddwire_training.report.quality import Outcome, Ranking
+from oddwire_training.report.ranking import Ranking
 from oddwire_training.report.suspects import Suspect
 
 Basis = Literal["test", "validation", "evaluation"]

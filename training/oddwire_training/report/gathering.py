@@ -13,12 +13,13 @@ from oddwire.features.schema import Transactions
 from oddwire.frames import find_column, labels_of, to_transactions
 from oddwire.model.model import Model, Scores
 from oddwire_training.doubts import doubts
+from oddwire_training.outcome import Outcome, Truth
 from oddwire_training.report import distributions
 from oddwire_training.report.card_precision import card_precision_at
 from oddwire_training.report.findings import BY_AMOUNT, ENSEMBLE, Basis, Findings, Step
 from oddwire_training.report.mahalanobis import check
 from oddwire_training.report.overfitting import Learning
-from oddwire_training.report.quality import Outcome, Ranking, Truth, average_precision_interval
+from oddwire_training.report.ranking import Ranking, average_precision_interval
 from oddwire_training.report.suspects import suspects
 from oddwire_training.scoring import session_for
 from oddwire_training.splits import TEST
@@ -72,7 +73,7 @@ def of_evaluation(model: Model, frame: pl.DataFrame, say: Callable[[str], None])
         say(doubt)
     label = model.schema.roles.label and find_column(frame, model.schema.roles.label)
     labels = labels_of(frame, label) if label else np.full(frame.height, np.nan)
-    judged = session_for(model, batch.times, say).score_frame(frame)
+    judged = session_for(model, batch.times, say).score_table(batch, labels)
     rows = _Rows("evaluation", _named(judged), judged, labels, model.measurer.amounts(batch))
     return replace(
         _findings(model, rows),

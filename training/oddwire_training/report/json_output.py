@@ -2,10 +2,11 @@
 
 import json
 
+from oddwire_training.outcome import Outcome
 from oddwire_training.report import wording
 from oddwire_training.report.card_precision import CARDS_PER_DAY
 from oddwire_training.report.findings import BY_AMOUNT, Findings
-from oddwire_training.report.quality import Outcome, Ranking
+from oddwire_training.report.ranking import Ranking
 
 _AT_THRESHOLD = ("frauds", "caught", "precision", "recall", "money_recall", "f1")
 

@@ -44,11 +44,6 @@ def read_times(path: Path, options: ReadOptions, columns: tuple[str, ...]) -> Fl
     return np.concatenate([times_of(chunk, columns, first_row=chunk[ROW][0]) for chunk in chunks])
 
 
-def time_order(times: Floats) -> Ints | None:
-    """The rows by time, equal ones as they stand. None if that is their order already."""
-    return None if (np.diff(times) >= 0).all() else np.argsort(times, kind="stable")
-
-
 def reordered(chunks: Iterable[pl.DataFrame], places: Ints) -> Iterator[pl.DataFrame]:
     """Move each row to its place, by way of a nameless file that vanishes with the process."""
     with SpooledTemporaryFile(max_size=1 << 27) as spill:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from oddwire.features.history import time_order
 from oddwire.features.schema import Roles
 from oddwire.frames.columns import require_column
 from oddwire_training.roles import guess_roles
 from oddwire_training.simulate import START, simulate
 from oddwire_training.tables import ReadOptions, read_chunks
-from oddwire_training.tables.ordering import numbered, read_times, reordered, time_order
+from oddwire_training.tables.ordering import numbered, read_times, reordered
 
 SIMULATED_ROLES = Roles(
     id="id", time=("time",), label="is_fraud", amount="amount", card="card", merchant="merchant"

@@ -1,4 +1,4 @@
-"""How scores compare with labels: at the threshold, and as a ranking."""
+"""How well scores rank frauds before normal rows."""
 
 from dataclasses import dataclass
 
@@ -6,93 +6,12 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
 from oddwire.arrays import Flags, Floats, Ints
+from oddwire_training.outcome import Truth
 from oddwire_training.precision import average_precision
 
 _RESAMPLES = 1000
 _MOST_RESAMPLED = 5_000_000
 _CURVE_POINTS = 400
-
-
-@dataclass(frozen=True)
-class Truth:
-    """The rows whose label is known."""
-
-    fraud: Flags
-    amounts: Floats
-    normal_weight: float = 1.0
-    """How many normal rows each one stands for, where frauds were sampled more densely."""
-
-    @property
-    def has_both_classes(self) -> bool:
-        return bool(self.fraud.any() and not self.fraud.all())
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What one threshold does. Counts are of rows; ratios weigh them, and None is undefined."""
-
-    caught: int
-    missed: int
-    false_alerts: int
-    passed: int
-    money_recall: float | None
-    normal_weight: float
-
-    @classmethod
-    def of(cls, alerts: Flags, truth: Truth) -> "Outcome":
-        hits, false = alerts[truth.fraud], alerts[~truth.fraud]
-        # A fraudulent refund is a loss too, and must not cancel a payment.
-        money = np.abs(np.nan_to_num(truth.amounts[truth.fraud]))
-        caught, false_alerts = int(hits.sum()), int(false.sum())
-        return cls(
-            caught,
-            len(hits) - caught,
-            false_alerts,
-            len(false) - false_alerts,
-            _ratio(money[hits].sum(), money.sum()),
-            truth.normal_weight,
-        )
-
-    @property
-    def frauds(self) -> int:
-        return self.caught + self.missed
-
-    @property
-    def rows(self) -> int:
-        return self.frauds + self.false_alerts + self.passed
-
-    @property
-    def precision(self) -> float | None:
-        return _ratio(self.caught, self.caught + self._false)
-
-    @property
-    def recall(self) -> float | None:
-        return _ratio(self.caught, self.frauds)
-
-    @property
-    def f1(self) -> float | None:
-        return _ratio(2 * self.caught, self.caught + self._false + self.frauds)
-
-    @property
-    def alert_rate(self) -> float:
-        return (self.caught + self._false) / self._total
-
-    @property
-    def fraud_rate(self) -> float:
-        """Also the average precision of scores that know nothing."""
-        return self.frauds / self._total
-
-    @property
-    def accuracy(self) -> float:
-        return 1 - (self.missed + self._false) / self._total
-
-    @property
-    def _false(self) -> float:
-        return self.false_alerts * self.normal_weight
-
-    @property
-    def _total(self) -> float:
-        return self.frauds + self._false + self.passed * self.normal_weight
 
 
 @dataclass(frozen=True)
@@ -150,7 +69,3 @@ def _tally(scores: Floats, fraud: Flags) -> tuple[Ints, Ints]:
 def _thinned(xs: Floats, ys: Floats) -> Floats:
     kept = np.unique(np.linspace(0, len(xs) - 1, _CURVE_POINTS).round().astype(np.int64))
     return np.array([xs[kept], ys[kept]])
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
