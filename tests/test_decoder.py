@@ -79,6 +79,21 @@ def test_numbers_are_read_to_the_last_bit(lifted):
     assert lifted[-1] > len(texts) / 2
 
 
+TIMES = [
+    *("2026-03-04T05:06:07Z", "2026-03-04 05:06:07.123456-07:30", "2026-03-04T05:06", "2026-03-04"),
+    *(" 2026-03-04", "2026-13-04", "20260304", "1701011200", "", 99, 1.7e12, 10**400, True, None),
+]
+
+
+@pytest.mark.parametrize("usual", TIMES, ids=lambda time: str(time)[:30])
+def test_a_time_reads_the_same_among_any_others_as_alone(usual):
+    for odd in TIMES:
+        messages = [data.encoded({**MESSAGE, "time": time}) for time in [usual] * 9 + [odd]]
+        together = Decoder(SCHEMA).decode(messages)
+        for i in (0, 9):
+            assert outcome(together, i) == outcome(Decoder(SCHEMA).decode([messages[i]]), 0)
+
+
 @pytest.mark.parametrize(
     "text", ["01", "1.", ".5", "-", "+1", "1e", "1e+", "--1", "1.2.3", "0x1", "1 2", "nul"]
 )

@@ -67,6 +67,8 @@ class Cards:
         """A row of `CARD_SOURCES` for each payment, in order."""
         live, snapshot = self.live, self.snapshot
         live.reserve(len(keys) + 1)
+        if len(keys) > 100:
+            live.prefetch(keys)
         described = np.empty((len(keys), _WIDTH))
         live.size, moved = _observe(
             (live.index, live.buffer, live.size),

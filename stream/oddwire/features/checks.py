@@ -10,7 +10,7 @@ from oddwire.card_numbers import card_like, passes_luhn
 from oddwire.features.json_input import BadRecord, bad_value, missing_field
 from oddwire.features.layout import Columns
 from oddwire.features.schema import DEFAULT_ID, Schema, Text, Transactions
-from oddwire.features.values import EPOCH_UNIT_FROM, as_seconds, as_text, join_time
+from oddwire.features.values import as_seconds, as_text, as_texts, join_time, uniform_seconds
 
 Rejects = dict[int, BadRecord]
 
@@ -57,8 +57,8 @@ class Checks:
         if len(names) > 1:
             values = list(zip(*(columns.texts[name] for name in names), strict=True))
             read = join_time
-        elif len(values) > 8 and _are_plain_seconds(values):
-            return np.array(values, np.float64)
+        elif len(values) > 8 and (seconds := uniform_seconds(values)):
+            return np.fromiter(seconds, np.float64, len(values))
         try:
             return np.fromiter(map(read, values), np.float64, len(values))
         except ValueError:
@@ -76,23 +76,13 @@ class Checks:
             return np.nan
 
     def _reject_card_numbers(self, cards: list[Text], rejects: Rejects) -> None:
-        texts = list(map(str, cards))
+        texts = as_texts(cards)
         if not card_like("\n".join(texts)):
             return
         expected = "a token: the model was trained without card numbers, so has no key to hide one"
         for row, text in enumerate(texts):
             if any(map(passes_luhn, card_like(text))):
                 rejects.setdefault(row, bad_value(self._schema.roles.card or "", expected))
-
-
-def _are_plain_seconds(values: list[Any]) -> bool:
-    try:
-        total = sum(values)
-    except (TypeError, OverflowError):
-        return False
-    # True and False are numbers to Python, but no times.
-    in_range = total == total and 1 < min(values) <= max(values) < EPOCH_UNIT_FROM
-    return bool(in_range)
 
 
 @kernel

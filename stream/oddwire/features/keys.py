@@ -5,15 +5,15 @@ import os
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from oddwire.arrays import Keys
 from oddwire.card_numbers import ungrouped
 from oddwire.errors import InputError
 from oddwire.features.schema import Text
-from oddwire.features.values import as_text
+from oddwire.features.values import as_texts
 
 BLANK = 0
 """The key of a blank value."""
@@ -23,33 +23,25 @@ SECRET_FILE_VARIABLE = "ODDWIRE_CARD_KEY_FILE"
 
 
 def keys_of(ids: Sequence[Text]) -> Keys:
-    return _hashed(_spelled(ids))
+    return _hashed(as_texts(ids))
 
 
 def card_keys_of(cards: Sequence[Text], secret: bytes = b"") -> Keys:
-    return _hashed(ungrouped(_spelled(cards)), secret)
+    return _hashed(ungrouped(as_texts(cards)), secret)
 
 
 def name_keys_of(values: Sequence[Text]) -> Keys:
-    """Keys for names that repeat, and whose case does not count: merchants and categories."""
-    texts = _spelled(values)
-    distinct = dict.fromkeys(texts, 0)
-    if 2 * len(distinct) > len(texts):
-        return _hashed(list(map(str.casefold, texts)))
-    keys = dict(zip(distinct, _hashed(list(map(str.casefold, distinct))).tolist(), strict=True))
-    return np.fromiter(map(keys.__getitem__, texts), np.uint64, len(texts))
-
-
-def _spelled(values: Sequence[Any]) -> list[str]:
-    """`as_text` of each, without a Python call where the column allows."""
-    kinds = set(map(type, values))
-    return list(map(str.strip if kinds == {str} else str if kinds == {int} else as_text, values))
+    """Keys for names whose case does not count: merchants and categories."""
+    return _hashed(list(map(str.casefold, as_texts(values))))
 
 
 def _hashed(texts: list[str], secret: bytes = b"") -> Keys:
-    """BLAKE2 has no length extension, so a prefixed secret makes it a MAC."""
-    hashes = map(hashlib.blake2s, map(secret.__add__, map(str.encode, texts)))
-    keys = np.frombuffer(b"".join(map(hashlib.blake2s.digest, hashes)), "<u8")[::4].copy()
+    encoded = map(str.encode, texts)
+    if secret:  # BLAKE2 has no length extension, so a prefixed secret makes it a MAC
+        hashes = map(hashlib.blake2s, map(secret.__add__, encoded))
+        keys = np.frombuffer(b"".join(map(hashlib.blake2s.digest, hashes)), "<u8")[::4].copy()
+    else:
+        keys = np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(texts))
     if not all(texts):
         keys[[not text for text in texts]] = BLANK
     return keys

@@ -48,9 +48,9 @@ class Table:
         self.size = _place(self.index, self.buffer, self.size, np.array(keys), found)
         return found
 
-    def put(self, rows: Records) -> None:
-        positions = self.positions(rows["key"])
-        self.buffer[positions] = rows
+    def prefetch(self, keys: Keys) -> None:
+        """Draw these keys' rows into the processor's cache together, rather than wait for each."""
+        self.buffer.take(self.index.take(keys.view(np.int64) & (len(self.index) - 1)))
 
     def remove(self, unwanted: Flags) -> None:
         if unwanted.any():

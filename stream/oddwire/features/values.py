@@ -1,7 +1,12 @@
-"""The one reading of a single value: a name or a moment."""
+"""The one reading of a name or a moment."""
 
 import math
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import itemgetter, sub
+from typing import Any
 
 from oddwire.features.schema import Text
 
@@ -28,6 +33,12 @@ def as_text(value: Text) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def as_texts(values: Sequence[Any]) -> list[str]:
+    """`as_text` of each, without a Python call where the column allows."""
+    kinds = set(map(type, values))
+    return list(map(str.strip if kinds == {str} else str if kinds == {int} else as_text, values))
+
+
 def as_seconds(value: object) -> float:
     """Read an ISO 8601 time (UTC unless it has a zone) or an epoch number. Raises ValueError."""
     if isinstance(value, str):
@@ -41,6 +52,20 @@ def as_seconds(value: object) -> float:
         if abs(value) < EPOCH_UNIT_FROM * per_second:
             return value / per_second
     raise ValueError("not a time")
+
+
+def uniform_seconds(values: Sequence[Any]) -> Sequence[float] | None:
+    """`as_seconds` of each, without a Python call. None unless all are plainly of one kind."""
+    with suppress(TypeError, ValueError, IndexError, OverflowError):
+        if not isinstance(values[0], str):
+            # True and False are numbers to Python, but no times.
+            plain = math.isfinite(sum(values)) and 1 < min(values) <= max(values) < EPOCH_UNIT_FROM
+            return values if plain else None
+        if set(map(itemgetter(4), values)) == {"-"}:
+            moments = list(map(datetime.fromisoformat, values))
+            epoch = _EPOCH.replace(tzinfo=moments[0].tzinfo and UTC)
+            return list(map(timedelta.total_seconds, map(sub, moments, repeat(epoch))))
+    return None
 
 
 def join_time(parts: tuple[object, ...]) -> float:

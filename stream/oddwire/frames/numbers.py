@@ -11,6 +11,12 @@ _CURRENCY = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\p{{Sc}}|{_CODES}|kr\.?|zł|Kč"
 _SPACERS = r"\s'\u2019"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 
+_SIGNS = r"\s()+\u2212-"
+_MAY_BE_A_NUMBER = (
+    rf"^[{_SIGNS}]*(?:{_CURRENCY})?[.,{_SIGNS}]*[0-9]"
+    rf"[0-9.,eE{_SPACERS}{_SIGNS}]*(?:{_CURRENCY})?\)?$"
+)
+"""Loose, and quick: it spares ids and names the replacements in `_bare`."""
 _EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _ID_LIKE = r"^[+-]?(?:0[0-9]+$|[0-9]{16})|^\+[0-9]{8,}$"
 """Leading zeros, more digits than a float holds, or a phone number."""
@@ -45,7 +51,7 @@ def plain_integers(text: pl.Series) -> pl.Series | None:
 
 def count_numbers(text: pl.Series) -> Counter[str]:
     """How many values are numbers, and what they show of the column's decimal mark and type."""
-    bare = _bare(text.filter(text.str.contains("[0-9]")))
+    bare = _bare(text.filter(text.str.contains(_MAY_BE_A_NUMBER)))
     point, comma = (bare.str.contains(_pattern(decimal)) for decimal in _MARKS)
     numbers = bare.filter(point | comma)
     either = numbers.filter(numbers.str.contains(_EITHER_MARK))

@@ -45,8 +45,11 @@ def variants_of(features: Singles, usual: Singles, group_of: Ints) -> tuple[Sing
 
 
 @kernel
-def top_shares(scores: Floats, usual: float, sources: Ints, away: Floats) -> tuple[Ints, Floats]:
-    rows, tried = sources.shape
+def top_shares(
+    scores: Floats, usual: float, owners: Ints, leaders: Ints, away: Floats
+) -> tuple[Ints, Floats]:
+    """`owners` gives the source that each feature speaks for."""
+    rows, tried = leaders.shape
     top = np.empty((rows, min(tried, MOST_REASONS)), np.int64)
     shares, effects = np.empty(top.shape), np.empty(tried)
     for row in range(rows):
@@ -54,12 +57,11 @@ def top_shares(scores: Floats, usual: float, sources: Ints, away: Floats) -> tup
         for place in range(tried):
             alone, without = scores[first + 2 * place + 1], scores[first + 2 * place + 2]
             effect = alone - usual + scores[first] - without
-            effects[place] = (
-                max(effect, 0.0) + 1e-9 * away[row, place] + 1e-18
-            )  # distance breaks ties
+            tie_break = 1e-9 * away[row, place] + 1e-18
+            effects[place] = max(effect, 0.0) + tie_break
         total = effects.sum()
         for rank in range(top.shape[1]):
             place = int(effects.argmax())
-            top[row, rank], shares[row, rank] = sources[row, place], effects[place] / total
+            top[row, rank], shares[row, rank] = owners[leaders[row, place]], effects[place] / total
             effects[place] = -1.0
     return top, np.floor(shares * 1000) / 1000

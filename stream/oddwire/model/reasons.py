@@ -27,10 +27,11 @@ class Explainer:
         self._sources = model.sources
         self._usual = model.encoder.encode(model.usual[None]).ravel()
         self._usual_score = float(model.judge(model.usual[None]).score[0])
-        self._usual_values: list[Value] = model.usual.tolist()
-        first_category = len(model.schema.numbers)
-        for i, levels in enumerate(model.measurer.levels):
-            self._usual_values[first_category + i] = levels[0] if levels else None
+        usual: list[Value] = model.usual.tolist()
+        for i, levels in enumerate(model.measurer.levels, len(model.schema.numbers)):
+            usual[i] = levels[0] if levels else None
+        self._decimals = [2 if s.name == model.schema.roles.amount else 0 for s in self._sources]
+        self._usual_shown = list(map(_shown, usual, self._decimals))
 
         roles = model.schema.roles
         self._index = {source.name: i for i, source in enumerate(self._sources)}
@@ -55,7 +56,7 @@ class Explainer:
         explained = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            measured = measurements[some]
+            measured = measurements.take(some, axis=0)
             sources, shares = self._shares(measured)
             for row, values, top, parts in zip(
                 some.tolist(), measured.tolist(), sources.tolist(), shares.tolist(), strict=True
@@ -70,7 +71,7 @@ class Explainer:
         ensemble, features = self._model.ensemble, self._model.encoder.encode(measurements)
         variants, leaders, away = variants_of(features, self._usual, self._group_of)
         scores = ensemble.combine(ensemble.raw(variants))[-1]
-        return top_shares(scores, self._usual_score, self._owners[leaders], away)
+        return top_shares(scores, self._usual_score, self._owners, leaders, away)
 
     def _reason(
         self, batch: Transactions, row: int, values: list[float], index: int, share: float
@@ -80,33 +81,26 @@ class Explainer:
             index = self._index["card_seconds_since_last"]  # too few to speak of as a count
             source = self._sources[index]
         value: Value = values[index]
-        usual, phrase = self._usual_values[index], source.phrase
+        usual, phrase, decimals = self._usual_shown[index], source.phrase, self._decimals[index]
         if source.origin == "category":
             given = batch.categories[index - batch.numbers.shape[1]][row]
             value = masked(as_text(given))[:_LONGEST_TEXT] or None
         elif index == self._amount:
-            usual, phrase = values[self._index["card_usual_amount"]], AMOUNT_PHRASE
-        value = _publishable(value, exact=source.origin == "number")
-        usual = _publishable(usual, exact=False)
-        decimals = 2 if source.name == self._model.schema.roles.amount else None
-        spelled = {"value": _spell(value, decimals), "usual": _spell(usual, decimals)}
-        text = phrase.format(name=source.name, **spelled)
-        return Reason(source.name, value, usual, share, text)
+            usual = _shown(values[self._index["card_usual_amount"]], decimals)
+            phrase = AMOUNT_PHRASE
+        value, spelled = _shown(value, decimals, exact=source.origin == "number")
+        text = phrase.format(name=source.name, value=spelled, usual=usual[1])
+        return Reason(source.name, value, usual[0], share, text)
 
 
-def _publishable(value: Value, exact: bool) -> Value:
+def _shown(value: Value, decimals: int, exact: bool = False) -> tuple[Value, str]:
+    """A value as an alert carries it, and as its text spells it."""
     if not isinstance(value, float):
-        return value
+        return value, value or "blank"
     if math.isnan(value):
-        return None
+        return None, "blank"
     if abs(value) >= _CARD_SIZED:  # a card number typed into the amount is sure to alert
-        return float(f"{value:.2g}")
-    return value if exact else round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}")
-
-
-def _spell(value: Value, decimals: int | None) -> str:
-    if not isinstance(value, float):
-        return value or "blank"
-    if decimals and abs(value) < _CARD_SIZED:
-        return f"{value:.{decimals}f}"
-    return f"{value:.0f}" if 100 <= abs(value) < _CARD_SIZED else f"{value:.3g}"
+        return float(text := f"{value:.2g}"), text
+    if not exact:
+        value = round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}")
+    return value, f"{value:.{decimals}f}" if decimals or abs(value) >= 100 else f"{value:.3g}"

@@ -27,21 +27,17 @@ class AlertMaker:
     ) -> Iterator[Alert]:
         """The three arguments run in parallel. `rows` are those that alert."""
         model, ids, cards = self._model, transactions.ids, transactions.cards
-        for row, reasons, (*own, score), partition, offset, time_s, timestamp_ms in zip(
-            rows.tolist(),
-            self._explainer.explain(transactions, scores.measurements, rows),
-            scores.table[:, rows].T.tolist(),
-            batch.partitions[rows].tolist(),
-            batch.offsets[rows].tolist(),
-            transactions.times[rows].tolist(),
-            batch.timestamps_ms[rows].tolist(),
-            strict=True,
-        ):
-            source, given_id = Source(self._topic, partition, offset), ids[row] if ids else None
+        explained = self._explainer.explain(transactions, scores.measurements, rows)
+        for row, reasons in zip(rows.tolist(), explained, strict=True):
+            *own, score = scores.table[:, row].tolist()
+            source = Source(self._topic, batch.partitions.item(row), batch.offsets.item(row))
+            given_id, time_s = ids[row] if ids else None, transactions.times.item(row)
             yield Alert(
                 alert_id=_alert_id(given_id, time_s, source),
-                transaction_id=_without_card(given_id, cards[row] if cards else None),
-                time=show_time(time_s if time_s == time_s else timestamp_ms / 1000),
+                transaction_id=_without_card(given_id, cards[row]) if cards else given_id,
+                time=show_time(
+                    time_s if time_s == time_s else batch.timestamps_ms.item(row) / 1000
+                ),
                 score=score,
                 threshold=model.threshold,
                 detectors=dict(zip(self._names, own, strict=True)),

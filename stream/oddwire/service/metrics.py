@@ -1,6 +1,7 @@
 """What the service counts. The loop writes here; a scrape only reads."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,12 +26,12 @@ class Histogram:
     """Takes a batch at once, which prometheus-client's own cannot."""
 
     def __init__(self, bounds: Sequence[float]) -> None:
-        self.bounds = np.array(bounds)
+        self.bounds, self._bounds = np.array(bounds), bounds
         self.counts = np.zeros(len(bounds) + 1)
         self.total = 0.0
 
     def observe(self, value: float, times: int = 1) -> None:
-        self.counts[self.bounds.searchsorted(value)] += times
+        self.counts[bisect_left(self._bounds, value)] += times
         self.total += value * times
 
     def observe_all(self, values: Floats) -> None:

@@ -85,8 +85,8 @@ class Pipeline:
         self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints
     ) -> None:
         alerts = self.loaded.alerts.make(batch, transactions, scores, rows)
-        for alert, timestamp_ms in zip(alerts, batch.timestamps_ms[rows].tolist(), strict=True):
-            counted = partial(self.metrics.alert, alert.fired, timestamp_ms)
+        for alert, row in zip(alerts, rows.tolist(), strict=True):
+            counted = partial(self.metrics.alert, alert.fired, batch.timestamps_ms.item(row))
             value, key = msgspec.json.encode(alert), alert.alert_id.encode()
             self.outbox.send(Outgoing(self.topics.alerts_topic, value, key, note=counted))
 

@@ -1,7 +1,6 @@
 """Rows as the messages that a payment system would send."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from oddwire.arrays import Floats
 from oddwire.card_numbers import ungrouped
 from oddwire.errors import InputError
 from oddwire.features.schema import DEFAULT_ID, Roles
-from oddwire.features.values import DAY_S, as_text
+from oddwire.features.values import DAY_S, as_texts
 from oddwire.frames import find_column, labels_of, times_of
 from oddwire_training.tables.ordering import ROW
 
@@ -52,7 +51,7 @@ def encode(rows: pl.DataFrame, plan: Plan) -> Messages:
         labels = _labels(rows, rows[id_column], times, labels_of(rows, roles.label), plan)
     if plan.parts == "labels":
         return Messages([], [], times, labels)
-    values = _json_lines(rows.drop(ROW, roles.label or ROW, strict=False))
+    values = _as_json(rows.drop(ROW, roles.label or ROW, strict=False))
     return Messages(values, _keys(rows, roles.card), times, labels)
 
 
@@ -66,16 +65,15 @@ def _labels(
     wanted = labels == 1 if plan.fraud_labels_only else ~np.isnan(labels)
     wanted &= ids.is_not_null().to_numpy()
     frame = pl.DataFrame(fields, nan_to_null=True).filter(wanted)
-    return np.nan_to_num(due[wanted], nan=np.inf), _json_lines(frame)
+    return np.nan_to_num(due[wanted], nan=np.inf), _as_json(frame)
 
 
-def _json_lines(rows: pl.DataFrame) -> list[bytes]:
-    out = BytesIO()
-    rows.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")).write_ndjson(out)
-    return out.getvalue().split(b"\n")[:-1]
+def _as_json(rows: pl.DataFrame) -> list[bytes]:
+    spelled = rows.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+    return spelled.to_struct().struct.json_encode().cast(pl.Binary).to_list()
 
 
 def _keys(rows: pl.DataFrame, card: str | None) -> list[bytes | None]:
     if card is None:
         return [None] * rows.height
-    return [text.encode() or None for text in ungrouped(list(map(as_text, rows[card].to_list())))]
+    return [text.encode() or None for text in ungrouped(as_texts(rows[card].to_list()))]
