@@ -21,6 +21,7 @@ from oddwire_training.report.overfitting import Learning
 from oddwire_training.scoring import COLD_NOTE
 from oddwire_training.simulate import START, simulate
 from oddwire_training.training import train_frame
+from tests.support import data
 
 CARD_NUMBER = "4111111111111111"
 
@@ -146,6 +147,13 @@ def test_any_table_that_trains_has_a_report(frame, options, tmp_path):
     findings = of_training(train(frame, **options))
     assert figures_of(findings)["rows"] > 0
     assert summary(findings).splitlines()[0] in page_of(findings, tmp_path)
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+def test_an_alert_rate_that_changes_in_the_test_period_is_called_out(shift):
+    rows = data.plain(5000, seed=2, fraud_share=0).drop("is_fraud")
+    moved = rows.with_columns(pl.col("v3") + shift * (pl.int_range(5000) >= 4000))
+    assert ("of the test rows alert" in summary(of_training(train(moved)))) == bool(shift)
 
 
 def test_an_unreported_fraud_tops_the_rows_labelled_normal():

@@ -76,6 +76,18 @@ def test_a_crash_between_state_and_commit_counts_nothing_twice(stage, telling_fi
     assert scores_of(stage) == expected(card_model, MESSAGES)
 
 
+def test_a_save_of_very_many_records_is_restored(stage, telling_file, card_model):
+    stage.send(MESSAGES[:900], key="card")
+    first = stage.start(telling_file, program=program("save_a_card_at_a_time"))
+    stage.until_committed(900)
+    first.kill()
+    assert len(stage.read(f"{stage.group}-{stage.input}-cards")) > 200
+    stage.send(MESSAGES[900:], key="card")
+    stage.start(telling_file)
+    stage.until_committed(len(MESSAGES))
+    assert scores_of(stage) == expected(card_model, MESSAGES)
+
+
 def test_a_join_during_restore_and_a_closing_marker(stage, telling_file, card_model, client):
     stage.send(MESSAGES[:900], key="card")
     replica = stage.start(telling_file, client=client)

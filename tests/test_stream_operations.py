@@ -144,6 +144,15 @@ def test_one_stalled_partition_fails_health_and_exits(real_stage, plain_file):
     assert replica.exit_status() == 1
 
 
+def test_reading_stops_while_nothing_is_acknowledged(real_stage, plain_model, tmp_path):
+    replace(plain_model, threshold=-1.0).save(tmp_path / "model")
+    real_stage.create().send(ROWS * 100)
+    replica = real_stage.start(tmp_path / "model", program=program("never_acknowledge"))
+    replica.until(lambda: "not acknowledging" in replica.get("/readyz")[1])
+    assert 0 < replica.metric("transactions_total") < 24_000
+    assert real_stage.committed() == 0
+
+
 def test_work_resumes_by_itself_after_an_outage(needs_kafka, plain_model, tmp_path):
     replace(plain_model, threshold=-1.0).save(tmp_path / "model")
     with Broker() as broker:

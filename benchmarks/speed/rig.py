@@ -6,16 +6,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 ODDWIRE = [sys.executable, "-m", "oddwire"]
-ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 Contender = Callable[[str, str, str, str], list[object]]
 """From brokers, topic, group and alert topic to a command."""
@@ -79,7 +79,7 @@ class Rig:
     ) -> Iterator[psutil.Popen]:
         command = list(map(str, contender(self.brokers, topic, group, alerts)))
         with (self.folder / "log").open("w") as log:
-            process = psutil.Popen(command, stderr=log, env=ONE_THREAD)
+            process = psutil.Popen(command, stderr=log, env=os.environ | ONE_THREAD)
         try:
             yield process
         finally:
@@ -108,7 +108,9 @@ class Rig:
                 time.sleep(0.01)
                 if any(process.poll() is not None for process in processes):
                     raise RuntimeError(self.log)
-                committed = sum(max(place.offset, 0) for place in observer.committed(places))
+                committed = done
+                with suppress(KafkaException):  # a new broker has no coordinator yet
+                    committed = sum(max(place.offset, 0) for place in observer.committed(places))
                 if committed > done:
                     done, memory = committed, processes[0].memory_info().rss / 1e6
                     marks.append((done, time.monotonic(), sum(map(cpu_s, processes)), memory))

@@ -1,26 +1,26 @@
 """Other kinds of traffic, where a slow path could hide."""
 
 import json
+import os
+import secrets
 import time
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import starmap
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from confluent_kafka import Producer
 
 from benchmarks.speed.rig import Rig, cpu_s, service
+from benchmarks.speed.stream import ROUNDS
 from benchmarks.speed.workloads import Workloads, ulb_shaped
 from benchmarks.tables import table
+from oddwire.features.keys import SECRET_VARIABLE
 from oddwire_training.simulate import START, simulate
 
 HEADER = ("", "Per CPU-second", "Per second", "Peak MB")
-
-
-def measure(rig: Rig, name: str, model: Path, topic: str, replicas: int = 1) -> tuple[str, ...]:
-    found = rig.drain(service(model, "librdkafka"), topic, 4, replicas)
-    figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
-    return name, *(f"{figure:,.0f}" for figure in figures)
 
 
 def loaded(rig: Rig, data: Path, *flags: str, partitions: int = 4, times: int = 1) -> str:
@@ -32,9 +32,10 @@ def loaded(rig: Rig, data: Path, *flags: str, partitions: int = 4, times: int = 
 
 def shapes(rig: Rig, work: Workloads) -> None:
     def once(name: str, model: Path, topic: str) -> tuple[str, ...]:
-        row = measure(rig, name, model, topic)
+        found = rig.drain(service(model, "librdkafka"), topic, 4)
         rig.delete(topic)
-        return row
+        figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
+        return name, *(f"{figure:,.0f}" for figure in figures)
 
     def results() -> Iterator[tuple[str, ...]]:
         usual = work.file("usual.parquet", work.fresh(2_000_000))
@@ -63,27 +64,35 @@ def shapes(rig: Rig, work: Workloads) -> None:
 
 
 def cards(rig: Rig, work: Workloads) -> None:
-    def results() -> Iterator[tuple[str, ...]]:
-        history = simulate(cards=2000, days=30, seed=work.seed).drop("fraud_kind", "is_fraud")
-        stateless = work.model("stateless", history, ignore=("card", "merchant"), alert_rate=0.001)
-        stateful = work.model("stateful", history, alert_rate=0.001)
-        for count, days in ((50_000, 40), (1_050_000, 2.5)):
-            story = {"seed": work.seed, "start": START + timedelta(days=30), "fraud_share": 0.001}
-            rows = simulate(cards=count, days=days, **story).drop("fraud_kind", "is_fraud")
-            topic = loaded(rig, work.file("cards.parquet", rows))
-            name = f"{rows['card'].n_unique():,} cards"
-            yield measure(rig, f"{name}, categories but no history", stateless, topic)
-            found = rig.drain(service(stateful, "librdkafka"), topic, 60)
-            figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
-            yield f"{name}, with history", *(f"{figure:,.0f}" for figure in figures)
-        with rig.running(service(stateful, "librdkafka"), topic, found.group, "alerts") as process:
+    history = simulate(cards=2000, days=30, seed=work.seed).drop("fraud_kind", "is_fraud")
+    stateless = work.model("stateless", history, ignore=("card", "merchant"), alert_rate=0.001)
+    story = {"seed": work.seed, "start": START + timedelta(days=30), "fraud_share": 0.001}
+    number = pl.col("card").str.strip_prefix("card-").cast(pl.Int64) + 4 * 10**15
+    os.environ[SECRET_VARIABLE] = secrets.token_hex(32)
+
+    def compare(count: int, days: float, card: pl.Expr, kind: str) -> tuple[str, ...]:
+        stateful = work.model("stateful", history.with_columns(card), alert_rate=0.001)
+        rows = simulate(cards=count, days=days, **story).drop("fraud_kind", "is_fraud")
+        topic = loaded(rig, work.file("cards.parquet", rows.with_columns(card)))
+        without, with_ = (service(model, "librdkafka") for model in (stateless, stateful))
+        runs = [[rig.drain(c, topic, 60) for c in (without, with_)] for _ in range(ROUNDS)]
+        rates = np.median([[run.per_cpu_second for run in pair] for pair in runs], axis=0)
+        peaks = np.max([[max(run.megabytes) for run in pair] for pair in runs], axis=0)
+        with rig.running(with_, topic, runs[-1][1].group, "alerts") as process:
             until_assigned(rig)
             (event,) = (json.loads(x) for x in rig.log.splitlines() if "cards_restored" in x)
-            title = f"Restoring {event['cards']:,} cards: {event['seconds']} s"
-            yield title, "", "", f"{process.memory_info().rss / 1e6:,.0f}"
+            restored = f"{event['seconds']} s, {process.memory_info().rss / 1e6:,.0f} MB"
         rig.delete(topic)
+        shown = (f"{rate:,.0f}, {peak:,.0f} MB" for rate, peak in zip(rates, peaks, strict=True))
+        return f"{event['cards']:,} {kind}", *shown, f"{rates[1] / rates[0]:.0%}", restored
 
-    table("Card state, on librdkafka", HEADER, results())
+    cases = (
+        (50_000, 40, pl.col("card"), "tokens"),
+        (1_070_000, 2.5, pl.col("card"), "tokens"),
+        (1_070_000, 2.5, number, "card numbers"),
+    )
+    header = ("Cards", "Without history", "With", "Ratio", "Restoring")
+    table("Card state on librdkafka: per CPU-second, and peak", header, starmap(compare, cases))
 
 
 def endurance(rig: Rig, work: Workloads) -> None:

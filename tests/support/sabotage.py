@@ -11,6 +11,7 @@ from kafka.net.manager import KafkaConnectionManager
 from oddwire.cli import main
 from oddwire.kafka import kafka_python, librdkafka
 from oddwire.kafka.interface import Failure, Receipt
+from oddwire.service import card_saves
 from oddwire.service.card_store import CardStore
 from oddwire.service.pipeline import Pipeline
 from oddwire.service.service import Service
@@ -61,6 +62,17 @@ def fail_offset_5():
     for library in (kafka_python, librdkafka):
         wrap(library.Producer, "send", send)
         wrap(library.Producer, "receipts", receipts)
+
+
+def never_acknowledge():
+    for library in (kafka_python, librdkafka):
+        wrap(library.Producer, "send", lambda *_: None)
+        wrap(library.Producer, "wait", lambda _, __, seconds: time.sleep(seconds))
+
+
+def save_a_card_at_a_time():
+    """So that a few hundred cards make as many records as a few hundred thousand would."""
+    card_saves._ROWS_PER_PART = 1
 
 
 def commit_before_publishing():

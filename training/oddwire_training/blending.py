@@ -16,6 +16,7 @@ GUARD_LEVEL = 4.0
 """The guard alerts on at least one normal row in 10^4, a tenth of the default alert rate."""
 
 _WITHOUT_LABELS = (9, 1, 10)
+"""Gaussian, PCA, forest. On real tables, heavy tails mislead the first two more than the last."""
 # The forest leads by default: its score is bounded, so a wild normal row cannot top the ranking.
 _DETECTOR_MIXES = [
     *((1, 1, 4), (1, 1, 1), (4, 1, 1), (1, 4, 1), (4, 4, 1), (4, 1, 4), (1, 4, 4)),

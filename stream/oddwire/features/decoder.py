@@ -46,9 +46,9 @@ class Decoder:
 
     def decode(self, messages: Sequence[bytes | None]) -> Decoded:
         values = cast(Sequence[bytes], messages) if all(messages) else [m or b"" for m in messages]
-        sizes = np.fromiter(map(len, values), np.int64, len(values))
+        sizes = list(map(len, values))
         columns, rejects = self._lifted(values, sizes) or self._parsed(values)
-        if self._layout.has_nested_extras or sizes.max(initial=0) > MAX_MESSAGE_BYTES:
+        if self._layout.has_nested_extras or max(sizes, default=0) > MAX_MESSAGE_BYTES:
             rejects |= {i: e for i, value in enumerate(values) if (e := exceeded_limit(value))}
         transactions = self._checks.check(columns, rejects)
         positions = np.arange(len(messages))
@@ -66,10 +66,10 @@ class Decoder:
             raise InputError(f"Transaction {min(rejects)}: {rejects[min(rejects)]}.")
         return transactions
 
-    def _lifted(self, values: Sequence[bytes], sizes: Ints) -> tuple[Columns, Rejects] | None:
-        lifted = (
-            self._stencil and len(values) >= _WORTH_A_STENCIL and self._stencil.read(values, sizes)
-        )
+    def _lifted(self, values: Sequence[bytes], sizes: list[int]) -> tuple[Columns, Rejects] | None:
+        if not self._stencil or len(values) < _WORTH_A_STENCIL:
+            return None
+        lifted = self._stencil.read(values, np.fromiter(sizes, np.int64, len(sizes)))
         if not lifted or 2 * lifted[1].sum() > len(values):
             return None
         columns, missed = lifted[0], np.flatnonzero(lifted[1]).tolist()

@@ -1,5 +1,6 @@
 """What the service counts. The loop writes here; a scrape only reads."""
 
+import math
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -53,7 +54,7 @@ class Recent:
         self._written, alerts = _keep(
             self._ring, self._written, scores.measurements, scores.score, scores.alert
         )
-        fading = np.exp(-len(scores.score) / _RECENT_ROWS)
+        fading = math.exp(-len(scores.score) / _RECENT_ROWS)
         self._rows = self._rows * fading + len(scores.score)
         self._alerts = self._alerts * fading + alerts
 

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from oddwire import logs
-from oddwire.arrays import Floats, Ints
+from oddwire.arrays import Floats, Ints, kernel
 from oddwire.features.checks import Rejects
 from oddwire.features.decoder import Decoder
 from oddwire.features.history import History
@@ -73,7 +73,7 @@ class Pipeline:
         (rows,) = scores.alert.nonzero()
         if len(rows):
             self._publish(batch, transactions, scores, rows)
-        times = _event_times(batch, transactions)
+        times = event_times(transactions.times, batch.timestamps_ms)
         self.checkpoint.partitions.saw(batch.partitions, times)
         if len(rows) and transactions.ids:
             keys = keys_of([transactions.ids[row] for row in rows.tolist()])
@@ -104,11 +104,11 @@ class Pipeline:
         decoded = self.loaded.clock_decoder.decode(ends.values)
         times, dated = decoded.transactions.times, ends.take(decoded.positions)
         known = ~np.isnan(times) | (not self.loaded.model.schema.roles.time)
-        times = _event_times(dated, decoded.transactions)
+        times = event_times(times, dated.timestamps_ms)
         self.checkpoint.partitions.saw(dated.partitions[known], times[known])
 
 
-def _event_times(batch: Batch, transactions: Transactions) -> Floats:
+@kernel
+def event_times(times: Floats, timestamps_ms: Ints) -> Floats:
     """The transaction's own time, or else its record's."""
-    times = transactions.times
-    return np.where(np.isnan(times), batch.timestamps_ms / 1000, times)
+    return np.where(np.isnan(times), timestamps_ms / 1000, times)

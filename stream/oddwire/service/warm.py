@@ -11,7 +11,7 @@ from oddwire.model.example import example_message
 from oddwire.service.book import Book
 from oddwire.service.ledger import alert_facts
 from oddwire.service.metrics import Metrics
-from oddwire.service.pipeline import Loaded
+from oddwire.service.pipeline import Loaded, event_times
 
 
 def warm(loaded: Loaded) -> None:
@@ -22,6 +22,7 @@ def warm(loaded: Loaded) -> None:
     transactions = loaded.decoder.decode(values).transactions
     scores = model.judge(model.measurer.measure(transactions, History(model.snapshot), zeros))
     list(loaded.alerts.make(batch, transactions, scores, np.arange(2)))
+    event_times(transactions.times, zeros)
     Metrics(model).scored(zeros, scores, 0.0)
     model.baseline.drift(np.column_stack([scores.measurements, scores.score]))
 

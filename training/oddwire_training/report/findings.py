@@ -33,6 +33,8 @@ class Findings:
     basis: Basis
     rows: int
     alerts: int
+    alert_rate: float
+    """At the file's own fraud rate, which a random split changes."""
     outcome: Outcome | None
     """None without labels."""
     rankings: dict[str, Ranking]

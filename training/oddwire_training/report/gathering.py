@@ -116,6 +116,7 @@ def _findings(model: Model, rows: _Rows) -> Findings:
         basis=rows.basis,
         rows=len(score),
         alerts=int(alerts.sum()),
+        alert_rate=_step(model.threshold, score, score[known], truth).alert_rate,
         outcome=Outcome.of(alerts[known], truth) if known.any() else None,
         rankings=rankings,
         average_precision_interval=interval,
@@ -126,14 +127,15 @@ def _findings(model: Model, rows: _Rows) -> Findings:
 
 
 def _trade_off(chosen: float, scores: Floats, labelled: Floats, truth: Truth) -> list[Step]:
-    steps = []
-    for threshold in np.union1d(np.linspace(min(1, chosen), max(5, chosen + 1), _STEPS), chosen):
-        outcome = Outcome.of(labelled >= threshold, truth) if len(labelled) else None
-        rate = float(np.mean(scores >= threshold))
-        if outcome and truth.normal_weight != 1:
-            rate = outcome.alert_rate
-        steps.append(Step(float(threshold), rate, outcome))
-    return steps
+    thresholds = np.union1d(np.linspace(min(1, chosen), max(5, chosen + 1), _STEPS), chosen)
+    return [_step(threshold, scores, labelled, truth) for threshold in thresholds.tolist()]
+
+
+def _step(threshold: float, scores: Floats, labelled: Floats, truth: Truth) -> Step:
+    outcome = Outcome.of(labelled >= threshold, truth) if len(labelled) else None
+    if outcome and truth.normal_weight != 1:
+        return Step(threshold, outcome.alert_rate, outcome)
+    return Step(threshold, float(np.mean(scores >= threshold)), outcome)
 
 
 def _card_precision(batch: Transactions, scores: Floats, labels: Floats) -> float | None:

@@ -1,5 +1,7 @@
 """Findings in plain words, which the terminal and the page share."""
 
+from scipy.stats import binomtest
+
 from oddwire.card_numbers import masked
 from oddwire.wording import printable
 from oddwire_training.report.card_precision import CARDS_PER_DAY
@@ -56,7 +58,7 @@ def verdict(findings: Findings) -> list[str]:
     if findings.basis == "evaluation":
         alerts = (
             f"{count(findings.alerts, 'alert')} in {count(findings.rows, 'transaction')}: "
-            f"{percent(findings.alerts / findings.rows)}, where training expected {percent(rate)}."
+            f"{percent(findings.alert_rate)}, where training expected {percent(rate)}."
         )
     if not outcome or not outcome.frauds:
         lack = "No row is labelled fraud" if outcome else "There are no labels"
@@ -120,6 +122,12 @@ def warnings(findings: Findings) -> list[str]:
             "No fraud was kept back for a test. The validation rows also chose the features, "
             "weights and threshold, so these figures lean high."
         )
+    if findings.basis == "test" and _alerts_unlike_expected(findings):
+        found.append(
+            f"{percent(findings.alert_rate)} of the test rows alert, where the other rows gave "
+            f"{percent(findings.model.expected_alert_rate)}. Traffic or fraud has changed, so "
+            "train on recent rows, and watch the live alert rate."
+        )
     if findings.check and not findings.check.passed:
         found.append(f"{check_verdict(findings.check)} {_what_to_try(findings)}")
     if findings.learning and findings.learning.overfitted:
@@ -150,6 +158,13 @@ def learning_verdict(learning: Learning) -> str:
         f"{percent(epoch.validation_recall)} in validation, with losses of "
         f"{decimal(epoch.loss)} and {decimal(epoch.validation_loss)}."
     )
+
+
+def _alerts_unlike_expected(findings: Findings) -> bool:
+    """By a factor of two, and by more than chance."""
+    seen, expected = findings.alert_rate, findings.model.expected_alert_rate
+    chance = binomtest(round(seen * findings.rows), findings.rows, expected).pvalue
+    return not expected / 2 <= seen <= expected * 2 and chance < 0.001
 
 
 def _what_to_try(findings: Findings) -> str:
