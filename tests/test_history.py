@@ -176,5 +176,5 @@ def test_card_numbers_count_however_they_are_grouped_but_not_rounded_or_inside_t
 
 def test_a_file_spelled_unlike_the_training_data_is_pointed_out(card_file, tmp_path):
     log = scored(card_file, FUTURE.with_columns(pl.col("card", "channel") + "0"), tmp_path)[1]
-    assert "Almost no 'card'" in log and "Most values of 'channel'" in log
+    assert "Few values of 'card'" in log and "Most values of 'channel'" in log
     assert "leading zeros" not in scored(card_file, FUTURE, tmp_path)[1]

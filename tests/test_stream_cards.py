@@ -202,7 +202,8 @@ def test_card_numbers_reach_no_output_and_need_their_key(stage, tmp_path):
     messages = data.dicts(future.head(500))
     number = messages[0]["card"]
     messages += [
-        {**messages[0], "id": f"{number}-1", "amount": int(number), "channel": f"card {number}"}
+        {**messages[0], "id": f"{number}-1", "amount": int(number), "channel": f"card {number}"},
+        {**messages[0], "id": f"r-{'.'.join(number)}", "amount": 1e9},
     ]
     stage.send(messages, key="card")
 
@@ -217,6 +218,7 @@ def test_card_numbers_reach_no_output_and_need_their_key(stage, tmp_path):
     written += (tmp_path / "model.oddwire").read_bytes()
     written += (replica.log + replica.get("/metrics")[1]).encode()
     assert len(stage.alerts()) > 50
+    assert {"[hidden]-1", "r-[hidden]"} <= {alert["transaction_id"] for alert in stage.alerts()}
     assert not [number for number in numbers.values() if number[:15].encode() in written]
     for env in ({"ODDWIRE_CARD_KEY": "another" * 9}, {"XDG_CONFIG_HOME": str(tmp_path)}):
         refused = stage.start(tmp_path / "model.oddwire", env=env)

@@ -4,6 +4,8 @@ import re
 
 _CARD_LIKE = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){11,18}(?![\w-])")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_NOT_DIGITS = re.compile(r"\D+")
+_HIDDEN = "[hidden]"
 _LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}")
 
 
@@ -29,4 +31,12 @@ def passes_luhn(number: str) -> bool:
 
 def masked(text: str) -> str:
     """Hide anything long enough to be a card number."""
-    return _LONG_DIGITS.sub("[hidden]", text)
+    return _LONG_DIGITS.sub(_HIDDEN, text)
+
+
+def without(card: str, text: str) -> str:
+    """Hide this card's number, however the two group its digits."""
+    digits = _NOT_DIGITS.sub("", card)
+    if len(digits) < 12 or digits not in _NOT_DIGITS.sub("", text):
+        return text
+    return re.sub(r"\D*".join(digits), _HIDDEN, text)

@@ -12,15 +12,16 @@ from oddwire.card_numbers import masked
 from oddwire.errors import InputError
 from oddwire.features.card_state import IDLE_S
 from oddwire.features.cards import CardPrior
-from oddwire.features.categories import level_of
+from oddwire.features.categories import levels_of
 from oddwire.features.history import History, Measurer, Snapshot, time_order
 from oddwire.features.keys import fingerprint, secret_for_training
 from oddwire.features.merchants import REMEMBERED_S
 from oddwire.features.schema import Roles, Schema, Text, Transactions
-from oddwire.features.values import DAY_S, as_text
+from oddwire.features.values import DAY_S, as_texts
 from oddwire.frames import find_column, labels_of, times_of, to_transactions
 from oddwire_training import splits
 from oddwire_training.options import TrainOptions
+from oddwire_training.roles import require_usable
 from oddwire_training.screening import may_be_card_numbers, screen
 
 FEWEST_ROWS = 50
@@ -53,6 +54,7 @@ class Dataset:
 
 def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset:
     frame = frame.drop({find_column(frame, name) or name for name in options.ignore})
+    require_usable(frame, roles)
     times = times_of(frame, roles.time)
     order = time_order(times) if roles.time else None
     labels = labels_of(frame, roles.label) if roles.label else np.full(frame.height, np.nan)
@@ -67,7 +69,7 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
     measurer = Measurer(
         schema,
         tuple(_levels(frame[name].filter(learn), schema) for name in schema.categories),
-        _prior(frame.filter(learn & (labels != 1)), roles, times[learn & (labels != 1)]),
+        _prior(frame.filter(learn & (labels != 1)), schema, times[learn & (labels != 1)]),
         fingerprint(secret_for_training()) if keyed else "",
     )
     history = History(Snapshot())
@@ -124,9 +126,10 @@ def _levels(column: pl.Series, schema: Schema) -> tuple[str, ...]:
     """Rare values are not stored: they teach nothing, and may be somebody's private text."""
     alone = Schema(categories=(column.name,), optional=schema.optional)
     counts, spelling = Counter[str](), dict[str, str]()
-    for value, count in Counter(to_transactions(column.to_frame(), alone).categories[0]).items():
-        counts[level_of(value)] += count
-        spelling.setdefault(level_of(value), as_text(value))
+    seen = Counter(as_texts(to_transactions(column.to_frame(), alone).categories[0]))
+    for level, (text, count) in zip(levels_of(list(seen)), seen.items(), strict=True):
+        counts[level] += count
+        spelling.setdefault(level, text)
     ranked = sorted(counts, key=lambda level: (-counts[level], level))[:_MOST_LEVELS]
     return tuple(spelling[v] for v in ranked if counts[v] >= _RAREST_LEVEL and masked(v) == v)
 
@@ -137,11 +140,13 @@ def _days(times: Floats) -> float:
     return max(float(late - early) / 0.9 / DAY_S, 1.0)
 
 
-def _prior(normal: pl.DataFrame, roles: Roles, times: Floats) -> CardPrior:
+def _prior(normal: pl.DataFrame, schema: Schema, times: Floats) -> CardPrior:
+    roles = schema.roles
     if not roles.card or np.isnan(times).all():
         return CardPrior()
     pace = float(len(normal) / normal[roles.card].n_unique() / _days(times))
     amounts = normal[roles.amount].cast(pl.Float64).to_numpy() if roles.amount else np.zeros(0)
+    amounts = amounts * schema.spending_sign
     logs = np.sort(np.log1p(amounts[amounts > 0]))
     if not len(logs):
         return CardPrior(payments_per_day=pace)

@@ -38,4 +38,4 @@ class TrainOptions:
     @property
     def kept_as_text(self) -> tuple[str, ...]:
         """The columns that are not read as numbers or dates, so that nothing in them can fail."""
-        return (*self.ignore, *self.roles.names)
+        return (*self.ignore, *self.roles.names, *filter(None, [self.roles.label]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -21,12 +22,12 @@ _KEY = "(?:id|number|num|no|nbr|key|code|token|hash|uuid|ref|reference)"
 _NAMES = {
     "label": (
         f"{_OF}?(?:is|was|confirmed)?fraud(?:ulent)?(?:flag|label|bool|ind|indicator|status)?",
-        "class|label|target|y|(?:is|has)?(?:chargeback|anomaly|outlier)|cbk",
+        "class|label|target|y|(?:is|has)?(?:chargeback|disputed|anomaly|outlier)|cbk",
     ),
     "amount": (
         f"{_OF}?(?:amount|amt)",
         f"(?:{_OF}|total|billing|billed|gross)?(?:amount|amt)(?:in)?(?:usd|eur|gbp|inr|cents)?",
-        f"{_OF}?(?:value|total|price|sum)|betrag|montant|importe|importo|valor",
+        f"{_OF}?(?:value|total|price|sum)|betrag|montant|importe|importo|valor|debit",
     ),
     "time": (
         f"{_OF}?(?:datetime|timestamp|ts|dt|datetranstime)(?:utc|ms)?",
@@ -75,9 +76,25 @@ def guess_roles(
         elif not found[role] and (found["time"] or role not in ("card", "merchant")):
             found[role] = _guess(role, free)
     time = found.pop("time")
-    if len(time) == 1:
-        _require_real_time(frame[time[0]])
+    if len(time) == 1 and re.search("(?i)date|stamp", time[0]):
+        require_real_time(frame[time[0]])
     return Roles(time=time, **{role: names[0] for role, names in found.items() if names})
+
+
+def require_usable(frame: pl.DataFrame, roles: Roles) -> None:
+    """A time or amount that cannot be read would otherwise be left out as an identifier."""
+    by_role = _by_role(roles)
+    free = [column for column in frame.drop(chain(*by_role.values())) if column.dtype == pl.String]
+    for role, example in (("time", "2026-03-01 06:21:00+01:00"), ("amount", "1234.50")):
+        for column in () if by_role[role] else _named(free, *_NAMES[role]):
+            values = column.drop_nulls().unique(maintain_order=True)
+            if values.str.contains("[0-9]").sum() > 2 * _FEW_VALUES and not _is_clock(column):
+                raise InputError(
+                    f"Column {shown(column.name)} seems to be the {role}, but holds values such as "
+                    f"{shown(values[0])}. Write them like {example}, or leave it out with --ignore."
+                )
+    if (roles.card or roles.merchant) and not roles.time:
+        raise InputError("--card and --merchant need a time column. Name it with --time.")
 
 
 def describe_roles(roles: Roles) -> str:
@@ -174,13 +191,13 @@ def _guess_time(frame: pl.DataFrame, free: list[pl.Series]) -> tuple[str, ...]:
     return ()
 
 
-def _require_real_time(column: pl.Series) -> None:
-    if not (column.dtype.is_numeric() and re.search("(?i)date|stamp", column.name)):
+def require_real_time(column: pl.Series) -> None:
+    if not (column.dtype.is_numeric() and column.count()):
         return
-    if column.count() and any(column.is_between(*span).all() for span in _DATES_AS_NUMBERS):
+    if any(column.is_between(*span).all() for span in _DATES_AS_NUMBERS):
         raise InputError(
             f"Column {shown(column.name)} seems to hold dates written as numbers, not seconds. "
-            "Save them as 2026-03-01 06:21:00, or leave the column out with --ignore."
+            "Save them as 2026-03-01 06:21:00, or train without the column (--ignore)."
         )
 
 

@@ -14,6 +14,7 @@ from oddwire.features.card_state import IDLE_S
 from oddwire.features.history import History, Snapshot, time_order
 from oddwire.features.schema import DEFAULT_ID, Roles
 from oddwire.frames import find_column, to_transactions
+from oddwire.frames.transactions import id_column
 from oddwire.model.model import Model, load
 from oddwire.model.session import Session
 from oddwire_training.doubts import doubts
@@ -113,10 +114,9 @@ def _checked(model: Model, chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFr
 def _scored(session: Session, chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for chunk in chunks:
         scores = session.score_frame(chunk, first_row=chunk[ROW][0])
-        ids = find_column(chunk, session.model.schema.roles.id or DEFAULT_ID)
         yield pl.DataFrame(
             {
-                "id": chunk[ids or find_column(chunk, DEFAULT_ID) or ROW],
+                "id": chunk[id_column(chunk, session.model.schema.roles) or ROW],
                 "score": scores.score,
                 "alert": scores.alert,
                 **scores.detectors,

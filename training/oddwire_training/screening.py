@@ -18,7 +18,8 @@ _PERSONAL = re.compile(
     r"|.*\b(e ?mail|phone|street|address|ssn|iban|dob|cvv2?|cvc2?|pin|password|secret|api key)"
 )
 _CODE = re.compile(r".*\b(id|uuid|zip|zipcode|postcode|mcc|code|bin|user|customer|account|card)")
-_SAMPLE = 2000
+_EMBEDDED = r"^(?:.*[^0-9])?([0-9]{13,19}|(?:[0-9]{4}[ .-]){3}[0-9]{4})(?:[^0-9]|$)"
+_SAMPLE, _FEWEST_TO_TELL = 2000, 15
 
 
 def screen(
@@ -42,10 +43,10 @@ def screen(
     if not (numbers or categories or roles.card):
         reasons = "".join(f" {name} {why}." for name, why in left_out.items())
         raise InputError(f"No column can serve as a feature.{reasons} Add an amount, for example.")
-    for role, column_name in (("id", roles.id), ("amount", roles.amount)):
-        if column_name and _holds_card_numbers(frame[column_name]):
+    for role, given in (("id", roles.id), ("amount", roles.amount)):
+        if given and (_holds_card_numbers(frame[given]) or embeds_card_numbers(frame[given])):
             raise InputError(
-                f"The {role} column {column_name!r} holds card numbers, which alerts would "
+                f"The {role} column {given!r} holds card numbers, which alerts would "
                 "publish. Name it with --card, or leave it out with --ignore."
             )
     used = {*numbers, *categories, roles.card, roles.merchant}
@@ -56,6 +57,7 @@ def screen(
         categories=tuple(categories),
         optional=tuple(name for name in optional if name in used or name in roles.time),
         time_of_day=bool(roles.card and dated and np.ptp(times % DAY_S) > 3600),
+        spending_sign=-1 if roles.amount and _mostly_negative(frame[roles.amount]) else 1,
     )
     return schema, left_out
 
@@ -63,6 +65,19 @@ def screen(
 def may_be_card_numbers(column: pl.Series) -> bool:
     """Whether any value is as long as a card number. In doubt, the cards get a secret key."""
     return bool(card_like("\n".join(map(as_text, column.unique().to_list()))))
+
+
+def embeds_card_numbers(column: pl.Series) -> bool:
+    """Alone or as in T17-4111111111111111, and in so many values that it is not chance."""
+    values = column.head(_SAMPLE).cast(pl.String)
+    found = values.str.extract(_EMBEDDED).drop_nulls()
+    distinct = found.unique()
+    common = len(found) * 10 >= len(values) and len(distinct) >= _FEWEST_TO_TELL
+    return common and sum(map(passes_luhn, distinct)) > 0.6 * len(distinct)
+
+
+def _mostly_negative(amounts: pl.Series) -> bool:
+    return amounts.dtype.is_numeric() and (amounts < 0).sum() > 2 * (amounts > 0).sum()
 
 
 def _why_not(column: pl.Series, times: Floats, labels: Floats) -> str | None:

@@ -9,8 +9,8 @@ import numpy as np
 from oddwire.arrays import Floats, Ints, Records
 from oddwire.features.card_state import CARD
 from oddwire.features.cards import CardPrior, Cards
-from oddwire.features.categories import Levels
-from oddwire.features.keys import BLANK, card_keys_of, keys_of, name_keys_of, secret_matching
+from oddwire.features.categories import Levels, category_keys_of
+from oddwire.features.keys import BLANK, card_keys_of, keys_of, merchant_keys_of, secret_matching
 from oddwire.features.merchants import VERDICT, Merchants
 from oddwire.features.schema import Schema, Transactions
 from oddwire.features.table import Table
@@ -98,16 +98,17 @@ class Measurer(msgspec.Struct, frozen=True, dict=True):
     def verdicts(self, batch: Transactions, labels: Floats, label_delay_s: float) -> Records:
         frauds = batch.take(np.flatnonzero((labels == 1) & ~np.isnan(batch.times)))
         verdicts = np.zeros(len(frauds), VERDICT)
-        verdicts["merchant"] = name_keys_of(frauds.merchants or [])
+        verdicts["merchant"] = merchant_keys_of(frauds.merchants or [])
         verdicts["known_s"], verdicts["fraud"] = frauds.times + label_delay_s, True
         verdicts["key"] = keys_of(frauds.ids) if frauds.ids else BLANK
         return verdicts
 
     def amounts(self, batch: Transactions) -> Floats:
+        """With purchases positive."""
         amount = self.schema.roles.amount
         if not amount:
             return np.full(len(batch), np.nan)
-        return batch.numbers[:, self.schema.numbers.index(amount)].copy()
+        return batch.numbers[:, self.schema.numbers.index(amount)] * self.schema.spending_sign
 
     def _against_history(
         self, batch: Transactions, history: History, partitions: Ints | None
@@ -116,11 +117,11 @@ class Measurer(msgspec.Struct, frozen=True, dict=True):
         merchants = categories = np.zeros(len(batch), np.uint64)
         times = np.array(batch.times)
         if batch.merchants is not None:
-            merchants = name_keys_of(batch.merchants)
+            merchants = merchant_keys_of(batch.merchants)
         if batch.cards is not None:
             if schema.roles.category:
                 column = schema.categories.index(schema.roles.category)
-                categories = name_keys_of(batch.categories[column])
+                categories = category_keys_of(batch.categories[column])
             if partitions is None:
                 partitions = np.zeros(len(batch), np.int64)
             cards, amounts = card_keys_of(batch.cards, self.secret), self.amounts(batch)

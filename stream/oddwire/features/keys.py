@@ -13,7 +13,7 @@ from oddwire.arrays import Keys
 from oddwire.card_numbers import ungrouped
 from oddwire.errors import InputError
 from oddwire.features.schema import Text
-from oddwire.features.values import as_texts
+from oddwire.features.values import as_names, as_texts
 
 BLANK = 0
 """The key of a blank value."""
@@ -30,9 +30,8 @@ def card_keys_of(cards: Sequence[Text], secret: bytes = b"") -> Keys:
     return _hashed(ungrouped(as_texts(cards)), secret)
 
 
-def name_keys_of(values: Sequence[Text]) -> Keys:
-    """Keys for names whose case does not count: merchants and categories."""
-    return _hashed(list(map(str.casefold, as_texts(values))))
+def merchant_keys_of(merchants: Sequence[Text]) -> Keys:
+    return _hashed(as_names(merchants))
 
 
 def _hashed(texts: list[str], secret: bytes = b"") -> Keys:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import msgspec
 
@@ -16,7 +17,7 @@ DEFAULT_ID = "id"
 
 def fold(name: str) -> str:
     """The form in which column names are compared: case and stray spaces do not count."""
-    return " ".join(name.split()).casefold()
+    return " ".join(normalize("NFKC", name).split()).casefold()
 
 
 class Roles(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +51,8 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True):
     optional: tuple[str, ...] = ()
     """Columns that had blanks in training, and so may be null or missing."""
     time_of_day: bool = False
+    spending_sign: int = 1
+    """-1 where purchases are negative amounts, as on a bank statement."""
 
     @property
     def has_history(self) -> bool:

@@ -92,9 +92,10 @@ SAID_TOGETHER = ("merchant_", "card_payments_", "card_spent_", "card_average_")
 def sources_of(schema: Schema) -> tuple[Source, ...]:
     """The columns of the matrix that `Measurer.measure` returns."""
     roles, plain = schema.roles, "{name} {value}; usually {usual}"
+    spending: Side = "high" if schema.spending_sign > 0 else "low"
     return (
         *(
-            Source(name, "number", "high" if name == roles.amount else "both", plain)
+            Source(name, "number", spending if name == roles.amount else "both", plain)
             for name in schema.numbers
         ),
         *(Source(name, "category", "high", plain) for name in schema.categories),

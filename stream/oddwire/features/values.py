@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import repeat
 from operator import itemgetter, sub
 from typing import Any
+from unicodedata import normalize
 
 from oddwire.features.schema import Text
 
@@ -37,6 +39,14 @@ def as_texts(values: Sequence[Any]) -> list[str]:
     """`as_text` of each, without a Python call where the column allows."""
     kinds = set(map(type, values))
     return list(map(str.strip if kinds == {str} else str if kinds == {int} else as_text, values))
+
+
+def as_names(values: Sequence[Any]) -> list[str]:
+    """`as_texts` where neither case counts, nor how Unicode spells a letter or a space."""
+    texts = as_texts(values)
+    if not all(map(str.isascii, texts)):
+        texts = list(map(partial(normalize, "NFKC"), texts))
+    return list(map(str.casefold, texts))
 
 
 def as_seconds(value: object) -> float:

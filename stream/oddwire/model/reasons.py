@@ -86,8 +86,8 @@ class Explainer:
             given = batch.categories[index - batch.numbers.shape[1]][row]
             value = masked(as_text(given))[:_LONGEST_TEXT] or None
         elif index == self._amount:
-            usual = _shown(values[self._index["card_usual_amount"]], decimals)
-            phrase = AMOUNT_PHRASE
+            own = values[self._index["card_usual_amount"]] * self._model.schema.spending_sign
+            usual, phrase = _shown(own, decimals), AMOUNT_PHRASE
         value, spelled = _shown(value, decimals, exact=source.origin == "number")
         text = phrase.format(name=source.name, value=spelled, usual=usual[1])
         return Reason(source.name, value, usual[0], share, text)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from oddwire.arrays import Ints
-from oddwire.card_numbers import card_like, masked
+from oddwire.card_numbers import without
 from oddwire.features.schema import Text, Transactions
 from oddwire.features.values import as_text, show_time
 from oddwire.kafka.interface import Batch
@@ -34,7 +34,7 @@ class AlertMaker:
             given_id, time_s = ids[row] if ids else None, transactions.times.item(row)
             yield Alert(
                 alert_id=_alert_id(given_id, time_s, source),
-                transaction_id=_without_card(given_id, cards[row]) if cards else given_id,
+                transaction_id=_publishable(given_id, cards[row]) if cards else given_id,
                 time=show_time(
                     time_s if time_s == time_s else batch.timestamps_ms.item(row) / 1000
                 ),
@@ -54,9 +54,10 @@ class AlertMaker:
         return [name for name, margin in zip(self._names, margins, strict=True) if margin >= bar]
 
 
-def _without_card(given_id: Text, card: Text) -> Text:
-    number, name = as_text(card), as_text(given_id)
-    return masked(name) if number in name and card_like(number) else given_id
+def _publishable(given_id: Text, card: Text) -> Text:
+    name = as_text(given_id)
+    hidden = without(as_text(card), name)
+    return given_id if hidden == name else hidden
 
 
 def _alert_id(given_id: Text, time_s: float, source: Source) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddwire.arrays import Records
 from oddwire.features.json_input import BadRecord, Cause, bad_value, exceeded_limit, missing_field
-from oddwire.features.keys import keys_of, name_keys_of
+from oddwire.features.keys import keys_of, merchant_keys_of
 from oddwire.features.schema import Text
 from oddwire.features.values import as_seconds
 from oddwire.kafka.interface import Batch
@@ -32,7 +32,7 @@ def read_labels(batch: Batch, positions: Sequence[int]) -> tuple[Records, dict[i
         kept, ids, merchants, facts["kind"], facts["amount"], facts["time_s"], known = zip(
             *good, strict=True
         )
-        facts["key"], facts["merchant"] = keys_of(ids), name_keys_of(merchants)
+        facts["key"], facts["merchant"] = keys_of(ids), merchant_keys_of(merchants)
         facts["known_s"] = np.where(np.isnan(known), batch.timestamps_ms[list(kept)] / 1000, known)
         facts["offset"] = batch.offsets[list(kept)]
     return facts, rejects
