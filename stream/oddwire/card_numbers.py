@@ -36,7 +36,8 @@ def masked(text: str) -> str:
 
 def without(card: str, text: str) -> str:
     """Hide this card's number, however the two group its digits."""
-    digits = _NOT_DIGITS.sub("", card)
-    if len(digits) < 12 or digits not in _NOT_DIGITS.sub("", text):
-        return text
-    return re.sub(r"\D*".join(digits), _HIDDEN, text)
+    for number in card_like(card)[:1]:
+        digits = _NOT_DIGITS.sub("", number)
+        if digits in _NOT_DIGITS.sub("", text):
+            return re.sub(r"\D*".join(digits), _HIDDEN, text)
+    return text

@@ -42,11 +42,8 @@ def doubts(model: Model, frame: pl.DataFrame) -> Iterator[str]:
     if np.mean(model.measurer.amounts(batch) < 0) > 0.8:
         yield f"Most values of {roles.amount!r} have the other sign than in training."
     # Cards that paid long before the end of training may have been dropped as idle.
-    if (
-        batch.cards
-        and (batch.times >= end_s).any()
-        and len(cards := model.snapshot.cards.rows["key"])
-    ):
+    cards = model.snapshot.cards.rows["key"]
+    if batch.cards and len(cards) and (batch.times >= end_s).any():
         keys = card_keys_of(batch.cards, model.measurer.secret)
         if np.isin(keys & CARD_BITS, cards).mean() < 0.2:
             yield f"Few values of {roles.card!r} are known from training. {_SPELLING}"

@@ -27,7 +27,7 @@ _NAMES = {
     "amount": (
         f"{_OF}?(?:amount|amt)",
         f"(?:{_OF}|total|billing|billed|gross)?(?:amount|amt)(?:in)?(?:usd|eur|gbp|inr|cents)?",
-        f"{_OF}?(?:value|total|price|sum)|betrag|montant|importe|importo|valor|debit",
+        f"{_OF}?(?:value|total|price|sum)|betrag|montant|importe|importo|valor",
     ),
     "time": (
         f"{_OF}?(?:datetime|timestamp|ts|dt|datetranstime)(?:utc|ms)?",

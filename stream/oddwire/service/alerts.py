@@ -32,12 +32,11 @@ class AlertMaker:
             *own, score = scores.table[:, row].tolist()
             source = Source(self._topic, batch.partitions.item(row), batch.offsets.item(row))
             given_id, time_s = ids[row] if ids else None, transactions.times.item(row)
+            shown_s = time_s if time_s == time_s else batch.timestamps_ms.item(row) / 1000
             yield Alert(
                 alert_id=_alert_id(given_id, time_s, source),
                 transaction_id=_publishable(given_id, cards[row]) if cards else given_id,
-                time=show_time(
-                    time_s if time_s == time_s else batch.timestamps_ms.item(row) / 1000
-                ),
+                time=show_time(shown_s),
                 score=score,
                 threshold=model.threshold,
                 detectors=dict(zip(self._names, own, strict=True)),
