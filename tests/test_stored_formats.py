@@ -22,7 +22,7 @@ def test_the_model_file():
     assert len(scores.detectors) == 6
 
 
-def test_the_card_state_and_the_ledger(stage):
+def test_the_card_state_and_the_ledger(real_broker, stage):
     stage.create(partitions=1).send(EXPECTED["messages"], partition=0)
     for name, records in EXPECTED["state_after_80"].items():
         topic = f"{stage.group}-{stage.input}-{name}"
