@@ -1,5 +1,7 @@
 """Card state in Kafka."""
 
+import signal
+
 import polars as pl
 import pytest
 from confluent_kafka import Producer, TopicPartition
@@ -110,6 +112,23 @@ def test_a_join_during_restore_and_a_closing_marker(stage, telling_file, card_mo
     stage.until_committed(len(MESSAGES))
 
     assert slow.process.poll() is joiner.process.poll() is None
+    assert scores_of(stage) == expected(card_model, MESSAGES)
+
+
+def test_a_replica_paused_while_taking_over_counts_nothing_twice(stage, telling_file, card_model):
+    """It wakes with a batch in hand, and restores state that already holds that batch."""
+    stage.send(MESSAGES[:900], key="card")
+    paused = stage.start(telling_file, program=program("pause_with_a_batch_in_hand"))
+    paused.until(lambda: paused.events("pausing"))
+    other = stage.start(telling_file)
+    stage.until_committed(900)
+    other.stop()
+    paused.process.send_signal(signal.SIGCONT)
+    stage.send(MESSAGES[900:], key="card")
+    stage.until_committed(len(MESSAGES))
+
+    assert paused.metric("transactions_total", outcome="skipped") > 0
+    assert not paused.events("offsets_went_back")
     assert scores_of(stage) == expected(card_model, MESSAGES)
 
 

@@ -122,6 +122,23 @@ def assign_slowly():
     wrap(KafkaConnectionManager, "send", send)
 
 
+def pause_with_a_batch_in_hand():
+    """Once, between the poll that brings partitions and their taking over."""
+    first = [True]
+
+    def poll(original, consumer, *arguments):
+        batch = original(consumer, *arguments)
+        if first and consumer._group:
+            while not batch:
+                batch = original(consumer, *arguments)
+            first.clear()
+            print('{"event": "pausing"}', file=sys.stderr, flush=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return batch
+
+    wrap(librdkafka.Consumer, "poll", poll)
+
+
 def restore_slowly():
     def restore(original, store, partitions):
         print('{"event": "restoring_slowly"}', file=sys.stderr, flush=True)

@@ -59,8 +59,11 @@ def build(settings_file: Path | None = None) -> App:
 
 def main() -> None:
     try:
-        _dispatch(sys.argv[1:])
-        sys.stdout.flush()
+        try:
+            _dispatch(sys.argv[1:])
+        finally:
+            # Ctrl-C within Polars is raised twice. The second time is at the next call: this one.
+            sys.stdout.flush()
     except OddwireError as error:
         say(f"oddwire: {error}")
         sys.exit(error.exit_code)

@@ -51,10 +51,10 @@ class Checkpoint:
         offsets = starts | admin.committed(self._settings.group, places)
         for place in places:
             own, state = Partition(offsets[place]), stored.get(place[1], 0)
-            if state > ends[place]:
-                own.rewound = True
-            elif state > own.next_offset:
-                own.done_before = state
+            # Whatever is committed by now: the consumer may have started from an earlier commit.
+            own.rewound = state > ends[place]
+            own.done_before = 0 if own.rewound else state
+            if own.done_before > own.next_offset:
                 logs.info("skipping_to_card_state", partition=place[1], offset=state)
             if known := self._follower.clock.progress.get(place[1]):
                 own.inherited_first_s, own.reached_s = known.first_s, known.reached_s

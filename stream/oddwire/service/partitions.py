@@ -22,6 +22,8 @@ class Partition:
     """Everything before it has been scored, and handed to the outbox."""
     done_before: int = 0
     """Records before it are already in the stored card state, so they are skipped."""
+    started: bool = False
+    """Whether a record has come. Until then `next_offset` is a commit, which may be newer."""
     rewound: bool = False
     """The log has gone backwards, because it was truncated or created anew."""
     inherited_first_s: float = math.nan
@@ -96,10 +98,11 @@ class Partitions:
     def settle(self) -> None:
         for partition, offsets in _by_partition(self._unsettled):
             own = self.owned[partition]
-            if offsets[0] < own.next_offset or (np.diff(offsets) <= 0).any():
+            if (own.started and offsets[0] < own.next_offset) or (np.diff(offsets) <= 0).any():
                 logs.warning("offsets_went_back", partition=partition, offset=int(offsets[-1]))
                 own.rewound = True
             own.advance(int(offsets[-1]) + 1, len(offsets))
+            own.started = True
         for partition, times in _by_partition(self._times):
             self.owned[partition].observe(times)
         self._unsettled, self._times, self._count = [], [], 0
