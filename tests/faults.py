@@ -63,7 +63,7 @@ class Run:
     def send(self, rows, seconds):
         """Evenly over the run, with one bad message in a hundred. Returns the bad ones."""
         bad, began, steps = [], time.monotonic(), max(int(seconds * 20), 1)
-        with self.stage.producer({"enable.idempotence": True}) as produce:
+        with self.stage.producer() as produce:
             for step, some in enumerate(rows.iter_slices(-(-rows.height // steps))):
                 time.sleep(max(began + seconds * step / steps - time.monotonic(), 0))
                 for message in data.dicts(some):

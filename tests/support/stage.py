@@ -150,7 +150,9 @@ class Stage(contextlib.AbstractContextManager):
     @contextlib.contextmanager
     def producer(self, config=None, topic=None, **options):
         """Yields a function of a record and its key. Everything is acknowledged at the end."""
-        client = Producer({**self.config, "partitioner": "murmur2_random", **(config or {})})
+        # Idempotent, or a retry to a new topic's leader could reorder a card's payments.
+        own = {"partitioner": "murmur2_random", "enable.idempotence": True}
+        client = Producer({**self.config, **own, **(config or {})})
         failures = []
 
         def report(error, _):
