@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddwire.detectors import Layer, Network
+from oddwire.kafka import record_batches
 from oddwire.service.pipeline import Loaded
 from oddwire.service.warm import warm
 from oddwire_training.options import TrainOptions
@@ -13,6 +14,7 @@ from oddwire_training.training import train_frame
 def compile_kernels() -> None:
     rows = simulate(cards=100, days=20, fraud_share=0.05)
     warm(Loaded(train_frame(rows, TrainOptions(network=False)).model, "warm"))
+    record_batches.warm()
     # Training a network needs TensorFlow, but serving one does not.
     unit = Layer(np.ones((1, 1), np.float32), np.ones(1, np.float32))
     Network(np.zeros(1, np.int64), ((unit, unit, unit),)).score(np.ones((1, 1), np.float32))

@@ -67,7 +67,10 @@ class Consumer(Protocol):
         """Read just these partitions, outside any group, from these offsets."""
 
     def poll(self, timeout_s: float, limit: int) -> Batch:
-        """What has arrived. Waits only while nothing has. Passing faults give an empty batch."""
+        """What has arrived. Waits only while nothing has. Passing faults give an empty batch.
+
+        A subscriber may get more than `limit` records, by what one fetch held for one partition.
+        """
 
     def positions(self, places: Collection[Place]) -> dict[Place, int]:
         """The next offsets, where known. They pass transaction markers, which no batch shows."""

@@ -31,7 +31,7 @@ _DENIED = (errors.AuthorizationError, errors.SaslAuthenticationFailedError)
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _FOREVER_MS = 2**31 - 1
 _JOIN_MS = 1000
-_PARTITION, _OFFSET, _TIMESTAMP, _VALUE = map(itemgetter, (1, 3, 4, 7))
+_TOPIC, _PARTITION, _OFFSET, _TIMESTAMP, _KEY, _VALUE = map(itemgetter, (0, 1, 3, 4, 6, 7))
 
 
 def _make(kind: Any, options: Options, **own: object) -> Any:
@@ -107,9 +107,12 @@ class Consumer:
         self._unconfirmed: dict[Any, Any] = {}
 
     def subscribe(self, topic: str, listener: Listener) -> None:
+        from oddwire.kafka.record_batches import split_batches_for  # Numba is slow to load
+
         # When new partitions start a rebalance and a poll times out during it, kafka-python 3.0
         # forgets that it was joining, and owns nothing for good. No public call reminds it.
         self._rebalances = _Rebalances(listener, self._client._coordinator.request_rejoin)
+        split_batches_for(self._client)
         self._client.subscribe([topic], listener=self._rebalances)
         # A leader without the topic's metadata would hand out nothing, and join again.
         with _explained(self._subject):
@@ -144,8 +147,8 @@ class Consumer:
             partitions,
             offsets,
             timestamps,
-            lambda i: records[i].key,
-            lambda i: records[i].topic,
+            lambda i: _KEY(records[i]),
+            lambda i: _TOPIC(records[i]),
         )
 
     def positions(self, places: Collection[Place]) -> dict[Place, int]:
