@@ -15,10 +15,8 @@ class Gaussian(msgspec.Struct, frozen=True, tag="gaussian"):
     """`-whitening @ mean`."""
     log_normaliser: float
 
-    def squared_distance(self, features: Singles) -> Floats:
-        """The squared Mahalanobis distance from the mean."""
-        return squared_length(features, self.columns, self.whitening, self.bias)
-
     def score(self, features: Singles) -> Floats:
-        """The negative log density."""
-        return 0.5 * self.squared_distance(features) + self.log_normaliser
+        """The negative log density: half the squared Mahalanobis distance, and a constant."""
+        return squared_length(
+            features, self.columns, self.whitening, self.bias, 0.5, self.log_normaliser
+        )

@@ -44,8 +44,10 @@ def affine(block: Singles, rows: np.uint64, weights: Singles, bias: Singles, out
 
 
 @kernel
-def squared_length(features: Singles, columns: Ints, weights: Singles, bias: Singles) -> Floats:
-    """The squared length of `weights @ x + bias` for each transaction."""
+def squared_length(
+    features: Singles, columns: Ints, weights: Singles, bias: Singles, scale: float, shift: float
+) -> Floats:
+    """`scale * |weights @ x + bias|² + shift` for each transaction."""
     lengths = np.zeros(features.shape[1])
     block = np.empty((len(columns), BLOCK), np.float32)
     projected = np.empty((len(weights), BLOCK), np.float32)
@@ -55,4 +57,6 @@ def squared_length(features: Singles, columns: Ints, weights: Singles, bias: Sin
         for unit in range(len(weights)):
             for row in range(rows):
                 lengths[np.uint64(start) + row] += np.float64(projected[unit, row]) ** 2
+    for row in range(len(lengths)):
+        lengths[row] = scale * lengths[row] + shift
     return lengths

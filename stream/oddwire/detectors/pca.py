@@ -18,7 +18,7 @@ class Pca(msgspec.Struct, frozen=True, tag="pca"):
 
     def score(self, features: Singles) -> Floats:
         """The summed squared reconstruction error."""
-        return squared_length(features, self.columns, self.dropped, self.bias)
+        return squared_length(features, self.columns, self.dropped, self.bias, 1.0, 0.0)
 
     def scaled(self, errors: Floats) -> Floats:
         """Errors min-max scaled to 0..1."""

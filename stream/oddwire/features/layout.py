@@ -120,8 +120,8 @@ class Layout:
 
     def columns(self, rows: Sequence[msgspec.Struct]) -> Columns:
         packed = b"".join(starmap(self._packer.pack, map(astuple, rows)))
-        matrix = np.frombuffer(packed).reshape(len(rows), self._packer.size // 8)
-        matrix = matrix[:, : len(self.schema.numbers)].copy()
+        shape = (len(rows), len(self.schema.numbers))
+        matrix: Floats = np.ndarray(shape, float, packed, 0, (self._packer.size, 8)).copy()
         for i in self._blankable:
             matrix[:, i] = list(map(self._getters[self.schema.numbers[i]], rows))
         return Columns(matrix, {n: list(map(self._getters[n], rows)) for n in self.text_names})

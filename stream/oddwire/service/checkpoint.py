@@ -8,6 +8,7 @@ import numpy as np
 
 from oddwire import logs
 from oddwire.features.cards import Cards
+from oddwire.features.schema import Text
 from oddwire.kafka.admin import Admin
 from oddwire.kafka.interface import Consumer, Outgoing
 from oddwire.service import ledger
@@ -38,6 +39,8 @@ class Checkpoint:
         self.partitions = Partitions()
         self.keying = Keying(settings.allow_moved_cards)
         self.partition_count = 0
+        self.alerted: list[tuple[Text, float]] = []
+        """The id and time of each alert that is not yet in the ledger."""
         self._reported: dict[int, int] = {}
         self._recommit_s = 0.0
         self._steps: Iterator[None] | None = None
@@ -53,12 +56,12 @@ class Checkpoint:
             own, state = Partition(offsets[place]), stored.get(place[1], 0)
             # Whatever is committed by now: the consumer may have started from an earlier commit.
             own.rewound = state > ends[place]
-            own.done_before = 0 if own.rewound else state
-            if own.done_before > own.next_offset:
+            done_before = 0 if own.rewound else state
+            if done_before > own.next_offset:
                 logs.info("skipping_to_card_state", partition=place[1], offset=state)
             if known := self._follower.clock.progress.get(place[1]):
                 own.inherited_first_s, own.reached_s = known.first_s, known.reached_s
-            self.partitions.owned[place[1]] = own
+            self.partitions.own(place[1], own, done_before)
         self._follower.appoint(clerk=0 in partitions)
 
     def release(self) -> None:
@@ -102,8 +105,9 @@ class Checkpoint:
         self.partitions.settle()
 
         # 1. Alerts and dead letters, which are already on their way, and the facts for recall.
-        facts, self._follower.unwritten = self._follower.unwritten, []
-        for record in ledger.for_facts(topic, np.concatenate(facts)) if facts else ():
+        facts = ledger.alert_facts(self.alerted).tobytes() + self._follower.unwritten
+        self.alerted, self._follower.unwritten = [], bytearray()
+        for record in ledger.for_facts(topic, np.frombuffer(facts, ledger.FACT)):
             outbox.send(record)
         state = self._card_state()
         progress = self._progress()

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from oddwire.arrays import Records
 from oddwire.features.merchants import REMEMBERED_S, Merchants
 from oddwire.kafka.cluster import Cluster
 from oddwire.kafka.interface import EARLIEST, Batch, Place
@@ -50,8 +49,8 @@ class Follower:
         self._forgot_at_s = -math.inf
         self.clock = GroupClock()
         self.busy = False
-        self.unwritten: list[Records] = []
-        """Facts that the next checkpoint must put in the ledger."""
+        self.unwritten = bytearray()
+        """Labels, as facts, that the next checkpoint must put in the ledger."""
 
     def start(self, reading: Reading, *, labels_first: bool) -> None:
         """Read the ledger, and where scores depend on them, the labels that are already there."""
@@ -131,24 +130,24 @@ class Follower:
         if labels:
             facts.append(self._read_labels(batch, labels))
         if facts:
-            heard = np.concatenate(facts)
+            heard = np.frombuffer(b"".join(facts), ledger.FACT)
             self._merchants.add(self._book.add(heard, self._merchants.knows(heard["key"])))
             self._changed = True
 
-    def _hear(self, entry: ledger.Entry) -> Records:
+    def _hear(self, entry: ledger.Entry) -> bytes:
         if entry.progress:
             self.clock.hear(entry.progress)
         self._copied |= entry.labels_copied or {}
-        return np.frombuffer(entry.facts, ledger.FACT)
+        return entry.facts
 
-    def _read_labels(self, batch: Batch, positions: list[int]) -> Records:
+    def _read_labels(self, batch: Batch, positions: list[int]) -> bytes:
         facts, rejects = read_labels(batch, positions)
         if self._is_clerk:
-            self.unwritten.append(facts)
+            self.unwritten += facts.tobytes()
             self._metrics.labels["accepted"] += len(facts)
             self._metrics.labels["rejected"] += len(rejects)
             for i, why in rejects.items():
                 counted = partial(self._metrics.dead_letter, "labels", why.cause, None)
                 topic = self._settings.topics.dead_letter_topic
                 self._outbox.send(dead_letter(topic, batch, i, why, counted))
-        return facts
+        return facts.tobytes()

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from oddwire.arrays import Floats, Keys, Records
+from oddwire.arrays import Records
 from oddwire.errors import InputError
+from oddwire.features.keys import keys_of
+from oddwire.features.schema import Text
 from oddwire.kafka.interface import Outgoing
 
 FORMAT = 1
@@ -66,9 +68,11 @@ def topic_config(horizon_s: float) -> dict[str, str]:
     }
 
 
-def alert_facts(keys: Keys, times: Floats) -> Records:
-    facts = np.zeros(len(keys), FACT)
-    facts["key"], facts["time_s"], facts["kind"] = keys, times, ALERTED
+def alert_facts(alerted: list[tuple[Text, float]]) -> Records:
+    """From each alert's transaction id and time."""
+    facts = np.zeros(len(alerted), FACT)
+    facts["key"] = keys_of([given_id for given_id, _ in alerted])
+    facts["time_s"], facts["kind"] = [time_s for _, time_s in alerted], ALERTED
     return facts
 
 

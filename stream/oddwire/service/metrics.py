@@ -27,12 +27,12 @@ class Histogram:
     """Takes a batch at once, which prometheus-client's own cannot."""
 
     def __init__(self, bounds: Sequence[float]) -> None:
-        self.bounds, self._bounds = np.array(bounds), bounds
+        self.bounds = np.array(bounds)
         self.counts = np.zeros(len(bounds) + 1)
         self.total = 0.0
 
     def observe(self, value: float, times: int = 1) -> None:
-        self.counts[bisect_left(self._bounds, value)] += times
+        self.counts[bisect_left(self.bounds.data, value)] += times
         self.total += value * times
 
     def observe_all(self, values: Floats) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oddwire import logs
-from oddwire.arrays import Floats, Ints
+from oddwire.arrays import Floats, Ints, kernel
 from oddwire.features.card_state import IDLE_S
 from oddwire.kafka.interface import Batch
 from oddwire.service.watcher import Reading
@@ -20,8 +20,6 @@ _MOST_UNSETTLED = 50_000
 class Partition:
     next_offset: int
     """Everything before it has been scored, and handed to the outbox."""
-    done_before: int = 0
-    """Records before it are already in the stored card state, so they are skipped."""
     started: bool = False
     """Whether a record has come. Until then `next_offset` is a commit, which may be newer."""
     rewound: bool = False
@@ -64,48 +62,69 @@ class Partition:
         self._began_s = min(self._began_s, float(near.min()))
 
 
+class _Notes:
+    """A value for each record, noted now and sorted out later, because most batches are tiny."""
+
+    def __init__(self, kind: type) -> None:
+        self._kind, self._partitions, self._values = kind, bytearray(), bytearray()
+
+    def __len__(self) -> int:
+        return len(self._values) // 8
+
+    def add(self, partitions: Ints, values: Ints | Floats) -> None:
+        self._partitions += partitions.data
+        self._values += values.data
+
+    def take_by_partition(self) -> list[tuple[int, np.ndarray]]:
+        partitions = np.frombuffer(self._partitions, np.int64)
+        values: np.ndarray = np.frombuffer(self._values, self._kind)
+        self._partitions, self._values = bytearray(), bytearray()
+        order = np.argsort(partitions.astype(np.uint16), kind="stable")
+        groups = np.split(values[order], np.cumsum(np.bincount(partitions))[:-1])
+        return [(partition, group) for partition, group in enumerate(groups) if len(group)]
+
+
 class Partitions:
     def __init__(self) -> None:
-        self.owned: dict[int, Partition] = {}
-        self._unsettled: list[tuple[Ints, Ints]] = []
-        self._times: list[tuple[Ints, Floats]] = []
-        self._count = 0
+        self.release()
 
     def release(self) -> None:
-        self.owned, self._unsettled, self._times, self._count = {}, [], [], 0
+        self.owned: dict[int, Partition] = {}
+        self._offsets, self._times = _Notes(np.int64), _Notes(np.float64)
+        self._done_before = np.zeros(0, np.int64)
+
+    def own(self, partition: int, own: Partition, done_before: int) -> None:
+        """Records before `done_before` are in the stored card state already, and are skipped."""
+        self.owned[partition] = own
+        if done_before:
+            missing = max(partition + 1 - len(self._done_before), 0)
+            self._done_before = np.pad(self._done_before, (0, missing))
+            self._done_before[partition] = done_before
 
     def not_yet_done(self, batch: Batch) -> Batch:
-        skipping = {p: own.done_before for p, own in self.owned.items() if own.done_before}
-        if not skipping:
+        if not len(self._done_before):
             return batch
-        floors = np.zeros(max(self.owned) + 1, np.int64)
-        floors[list(skipping)] = list(skipping.values())
-        new = batch.offsets >= floors[batch.partitions]
-        for partition in np.unique(batch.partitions[new]).tolist():
-            self.owned[partition].done_before = 0
-        return batch if new.all() else batch.take(np.flatnonzero(new))
+        new = past(self._done_before, batch.partitions, batch.offsets)
+        return batch if len(new) == len(batch) else batch.take(new)
 
     def finished(self, batch: Batch) -> None:
-        """Noted now and worked out later, because most batches are tiny."""
-        self._unsettled.append((batch.partitions, batch.offsets))
-        self._count += len(batch)
-        if self._count > _MOST_UNSETTLED:
+        self._offsets.add(batch.partitions, batch.offsets)
+        if len(self._offsets) > _MOST_UNSETTLED:
             self.settle()
 
     def saw(self, partitions: Ints, times: Floats) -> None:
-        self._times.append((partitions, times))
+        self._times.add(partitions, times)
 
     def settle(self) -> None:
-        for partition, offsets in _by_partition(self._unsettled):
+        for partition, offsets in self._offsets.take_by_partition():
             own = self.owned[partition]
             if (own.started and offsets[0] < own.next_offset) or (np.diff(offsets) <= 0).any():
                 logs.warning("offsets_went_back", partition=partition, offset=int(offsets[-1]))
                 own.rewound = True
             own.advance(int(offsets[-1]) + 1, len(offsets))
             own.started = True
-        for partition, times in _by_partition(self._times):
+        for partition, times in self._times.take_by_partition():
             self.owned[partition].observe(times)
-        self._unsettled, self._times, self._count = [], [], 0
 
     def pass_markers(self, positions: dict[int, int]) -> None:
         """Move past what the consumer has read but not shown. Every batch must be finished."""
@@ -140,11 +159,12 @@ def _near(times: Floats, neighbours: Floats) -> Floats:
     return times[np.abs(times - _median(neighbours)) <= IDLE_S]
 
 
-def _by_partition(parts: list[tuple[Ints, np.ndarray]]) -> list[tuple[int, np.ndarray]]:
-    if not parts:
-        return []
-    partitions, values = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(partitions.astype(np.uint16), kind="stable")
-    counts = np.bincount(partitions)
-    groups = np.split(values[order], np.cumsum(counts)[:-1])
-    return [(partition, group) for partition, group in enumerate(groups) if len(group)]
+@kernel
+def past(floors: Ints, partitions: Ints, offsets: Ints) -> Ints:
+    """The records at or past their partition's floor. It then goes, since a log can be rewound."""
+    new = np.ones(len(offsets), np.bool_)
+    for row, partition in enumerate(partitions):
+        if partition < len(floors):
+            new[row] = offsets[row] >= floors[partition]
+            floors[partition] *= not new[row]
+    return np.flatnonzero(new)

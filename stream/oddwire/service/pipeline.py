@@ -13,11 +13,9 @@ from oddwire.arrays import Floats, Ints, kernel
 from oddwire.features.checks import Rejects
 from oddwire.features.decoder import Decoder
 from oddwire.features.history import History
-from oddwire.features.keys import keys_of
 from oddwire.features.schema import Roles, Schema, Transactions
 from oddwire.kafka.interface import Batch, Outgoing
 from oddwire.model.model import Model, Scores
-from oddwire.service import ledger
 from oddwire.service.alerts import AlertMaker
 from oddwire.service.checkpoint import Checkpoint
 from oddwire.service.follower import Follower
@@ -26,6 +24,9 @@ from oddwire.service.outbox import Outbox, dead_letter
 from oddwire.settings import Topics
 
 _SAMPLE = 20
+_REHEARSE_S = 0.005
+_QUIET_ROWS = 16
+_FIRST = np.zeros(1, np.int64)
 
 
 class Loaded:
@@ -49,6 +50,7 @@ class Pipeline:
     metrics: Metrics
     good_messages: Sequence[bytes | None] = ()
     """Some recent ones, to try a new model on."""
+    _rehearse_s: float = 0.0
 
     def process(self, arrived: Batch) -> None:
         began = time.perf_counter()
@@ -75,11 +77,15 @@ class Pipeline:
             self._publish(batch, transactions, scores, rows)
         times = event_times(transactions.times, batch.timestamps_ms)
         self.checkpoint.partitions.saw(batch.partitions, times)
-        if len(rows) and transactions.ids:
-            keys = keys_of([transactions.ids[row] for row in rows.tolist()])
-            self.follower.unwritten.append(ledger.alert_facts(keys, times[rows]))
+        if len(rows) and (ids := transactions.ids):
+            self.checkpoint.alerted += [(ids[row], times.item(row)) for row in rows.tolist()]
         self.metrics.scored(batch.timestamps_ms, scores, time.perf_counter() - began)
         self.good_messages = batch.values[:_SAMPLE]
+        if began > self._rehearse_s and not len(rows) and len(batch) < _QUIET_ROWS:
+            # Alerts are rare, so their code would drop out of the processor's caches. Making one
+            # and throwing it away takes 2% of a core, and gets real ones out a tenth sooner.
+            self._rehearse_s = began + _REHEARSE_S
+            msgspec.json.encode(next(self.loaded.alerts.make(batch, transactions, scores, _FIRST)))
 
     def _publish(
         self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints

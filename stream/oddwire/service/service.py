@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 
 from oddwire import logs
 from oddwire.errors import OddwireError
@@ -51,7 +52,8 @@ class Service:
         self._check_keying(self.watcher.latest())
         self.consumer.subscribe(pipeline.topics.topic, self)
         health.problems = {"joining the group"}
-        due_s = 0.0
+        # In turn, so that no message waits for both.
+        chores, due_s = cycle((self._begin_commit, self._look_around)), 0.0
         while not health.stopping:
             health.beat()
             wait_s = 0 if follower.busy else _STEP_S if checkpoint.under_way else _POLL_S
@@ -64,9 +66,8 @@ class Service:
             checkpoint.advance()
             follower.step(len(batch) if pipeline.loaded.model.schema.roles.merchant else 0)
             if time.monotonic() >= due_s:
-                self._begin_commit()
-                self._look_around()
-                due_s = time.monotonic() + _COMMIT_S
+                next(chores)()
+                due_s = time.monotonic() + _COMMIT_S / 2
         self._begin_commit()
         checkpoint.finish()
         pipeline.outbox.drain()

@@ -1,6 +1,8 @@
 """Putting the service together, and taking it down again."""
 
+import ctypes
 import gc
+import platform
 import signal
 import sys
 import threading
@@ -26,6 +28,8 @@ from oddwire.service.service import Service, persist
 from oddwire.service.watcher import Watcher
 from oddwire.settings import Settings
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 def serve(model_path: Path, settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Call it on the main thread."""
@@ -34,12 +38,20 @@ def serve(model_path: Path, settings: Settings) -> None:
         signal.signal(stop, lambda *_: health.stop())
     with ExitStack() as stack, suppress(Stopped):
         service = _assemble(model_path, settings, health, stack)
-        # What was loaded stays, and batches hold no cycles: the collector would only add pauses.
-        gc.freeze()
-        gc.set_threshold(50_000)
-        sys.setswitchinterval(0.0005)  # kafka-python's threads need the GIL to send an alert
+        _tune_process()
         service.run()
     logs.info("stopped")
+
+
+def _tune_process() -> None:
+    # What was loaded stays, and batches hold no cycles: the collector would only add pauses.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    sys.setswitchinterval(0.0005)  # kafka-python's threads need the GIL to send an alert
+    # glibc would give each fetch's buffers back to the system, only to fault them in again.
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_MMAP_THRESHOLD, 16 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _assemble(model_path: Path, settings: Settings, health: Health, stack: ExitStack) -> Service:

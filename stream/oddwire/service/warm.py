@@ -11,6 +11,7 @@ from oddwire.model.example import example_message
 from oddwire.service.book import Book
 from oddwire.service.ledger import alert_facts
 from oddwire.service.metrics import Metrics
+from oddwire.service.partitions import past
 from oddwire.service.pipeline import Loaded, event_times
 
 
@@ -27,8 +28,9 @@ def warm(loaded: Loaded) -> None:
     model.baseline.drift(np.column_stack([scores.measurements, scores.score]))
 
     book = Book()
-    book.add(alert_facts(np.ones(1, np.uint64), np.zeros(1)), np.zeros(1, np.bool_))
+    book.add(alert_facts([("id", 0.0)]), np.zeros(1, np.bool_))
     book.forget_before(1.0)
     if model.schema.roles.card:
+        past(zeros, zeros, zeros)
         cards = Table(CARD)
         cards.remove(cards.positions(np.ones(1, np.uint64)) == 0)
