@@ -16,7 +16,8 @@ RATE = 2000
 ODD_EVERY = 97
 """About 1% are made to alert, on top of the usual 0.2%, so that p99 rests on enough of them."""
 
-SECONDS, ROUNDS = 12, 3
+SECONDS, ROUNDS = 15, 7
+"""The median round counts, because a busy host can spoil a whole round."""
 
 
 def waits_ms(rig: Rig, contender: Contender, rows: list[dict]) -> list[float]:
@@ -68,18 +69,20 @@ def latency(rig: Rig, work: Workloads) -> None:
         "Relay, kafka-python": peer("floor", "kafka-python"),
         "Tuned loop, no waiting": peer("tuned_loop", work.peer_file, 5000, 0),
     }
-    rows, waits = work.fresh(20_000).to_dicts(), {name: [] for name in contenders}
+    rows, rounds = work.fresh(20_000).to_dicts(), {name: [] for name in contenders}
     waits_ms(rig, contenders["Relay, librdkafka"], rows)  # the broker's JIT needs a run too
     for _ in range(ROUNDS):
         for name, contender in contenders.items():
-            waits[name] += waits_ms(rig, contender, rows)
-    found = {name: np.quantile(values, [0.5, 0.99]) for name, values in waits.items()}
+            rounds[name].append(np.quantile(waits_ms(rig, contender, rows), [0.5, 0.99]))
+    found = {name: np.median(values, axis=0) for name, values in rounds.items()}
 
     def row(name: str) -> list[str]:
         relay = found[f"Relay, {client_of(name)}"]
         tuned = found["Tuned loop, no waiting"]
         ratios = (*found[name] / relay, found[name][1] / tuned[1])
-        return [name, *(f"{ms:.2f}" for ms in found[name]), *(f"{ratio:.2f}x" for ratio in ratios)]
+        spans = zip(found[name], np.min(rounds[name], 0), np.max(rounds[name], 0), strict=True)
+        waits = (f"{ms:.2f} ({least:.2f} to {most:.2f})" for ms, least, most in spans)
+        return [name, *waits, *(f"{ratio:.2f}x" for ratio in ratios)]
 
     header = (
         "",
@@ -89,5 +92,5 @@ def latency(rig: Rig, work: Workloads) -> None:
         "p99 to the relay",
         "p99 to the tuned loop",
     )
-    samples = len(waits["Relay, librdkafka"])
-    table(f"Latency at {RATE:,} a second, {samples} alerts each", header, map(row, contenders))
+    title = f"Latency at {RATE:,} a second, {ROUNDS} rounds of {SECONDS * RATE // ODD_EVERY} alerts"
+    table(title, header, map(row, contenders))

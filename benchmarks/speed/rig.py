@@ -16,6 +16,8 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 ODDWIRE = [sys.executable, "-m", "oddwire"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+"""`oddwire run` sets these for itself, so the peers get them too."""
 
 Contender = Callable[[str, str, str, str], list[object]]
 """From brokers, topic, group and alert topic to a command."""
@@ -30,7 +32,8 @@ def service(model: Path, client: str) -> Contender:
 
 
 def peer(name: str, *arguments: object, python: object = sys.executable) -> Contender:
-    return lambda *kafka: [python, "-m", f"benchmarks.peers.{name}", *kafka, *arguments]
+    command = ["env", *map("=".join, KEEP_MEMORY.items()), python, "-m", f"benchmarks.peers.{name}"]
+    return lambda *kafka: [*command, *kafka, *arguments]
 
 
 def client_of(name: str) -> str:

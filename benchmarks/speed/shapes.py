@@ -6,12 +6,13 @@ import secrets
 import time
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import starmap
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from confluent_kafka import Producer
+from confluent_kafka.admin import NewPartitions
 
 from benchmarks.speed.rig import Rig, cpu_s, service
 from benchmarks.speed.stream import ROUNDS
@@ -20,7 +21,7 @@ from benchmarks.tables import table
 from oddwire.features.keys import SECRET_VARIABLE
 from oddwire_training.simulate import START, simulate
 
-HEADER = ("", "Per CPU-second", "Per second", "Peak MB")
+CLIENTS = ("librdkafka", "kafka-python")
 
 
 def loaded(rig: Rig, data: Path, *flags: str, partitions: int = 4, times: int = 1) -> str:
@@ -32,10 +33,10 @@ def loaded(rig: Rig, data: Path, *flags: str, partitions: int = 4, times: int = 
 
 def shapes(rig: Rig, work: Workloads) -> None:
     def once(name: str, model: Path, topic: str) -> tuple[str, ...]:
-        found = rig.drain(service(model, "librdkafka"), topic, 4)
+        runs = [rig.drain(service(model, client), topic, 4) for client in CLIENTS]
         rig.delete(topic)
-        figures = (found.per_cpu_second, found.per_second, max(found.megabytes))
-        return name, *(f"{figure:,.0f}" for figure in figures)
+        figures = ((run.per_cpu_second, run.per_second, max(run.megabytes)) for run in runs)
+        return name, *(f"{figure:,.0f}" for figure in chain.from_iterable(figures))
 
     def results() -> Iterator[tuple[str, ...]]:
         usual = work.file("usual.parquet", work.fresh(2_000_000))
@@ -47,6 +48,12 @@ def shapes(rig: Rig, work: Workloads) -> None:
             yield once(
                 codec, work.three, loaded(rig, usual, "--kafka", f"compression.type={codec}")
             )
+        topic = loaded(rig, usual, partitions=1)
+        rig.admin.create_partitions([NewPartitions(topic, 4)])[topic].result()
+        yield once("All in one partition of 4", work.three, topic)
+        singly = ("--kafka", "batch.num.messages=1")
+        few = work.file("few.parquet", work.fresh(1_200_000))
+        yield once("One record to a batch", work.three, loaded(rig, few, *singly))
         storm = work.model("storm", work.training.drop("Class"), alert_rate=0.5)
         yield once("Half of them alert", storm, loaded(rig, usual))
         for width, rows in ((2, 5_000_000), (297, 250_000)):
@@ -60,7 +67,8 @@ def shapes(rig: Rig, work: Workloads) -> None:
         producer.flush()
         yield once("Every message is bad", work.three, topic)
 
-    table("Shapes of traffic, on librdkafka", HEADER, results())
+    header = ((f"{client}: per CPU-second", "Per second", "Peak MB") for client in CLIENTS)
+    table("Shapes of traffic", ("", *chain.from_iterable(header)), results())
 
 
 def cards(rig: Rig, work: Workloads) -> None:
@@ -104,7 +112,7 @@ def endurance(rig: Rig, work: Workloads) -> None:
             "Peak MB in each fifth of ten million transactions",
             ", ".join(f"{m:.0f}" for m in fifths),
         )
-        for client in ("librdkafka", "kafka-python"):
+        for client in CLIENTS:
             one, two = (
                 rig.drain(service(work.three, client), topic, 5, n).per_second for n in (1, 2)
             )

@@ -17,6 +17,8 @@ from oddwire_training.traffic.encoding import Labels, Plan, encode
 _NEW_TOPIC_PARTITIONS = 4
 _MOST_UNACKNOWLEDGED = 50_000
 _PATIENCE_S = 60.0
+_SLICE = 8192
+"""Rows encoded at a time, so that their messages are still in the cache when they are sent."""
 
 
 class Sender:
@@ -35,8 +37,9 @@ class Sender:
     ) -> bool:
         """Send rows that are in time order. False if `go_on`, which may also wait, said to stop."""
         plan = self._plan
-        step = max(round(plan.rate / 500), 1) if plan.rate else 5000
-        for values, keys, times, labels in ahead(encode(rows, plan) for rows in chunks):
+        step = max(round(plan.rate / 500), 1) if plan.rate else _SLICE
+        slices = (rows for chunk in chunks for rows in chunk.iter_slices(_SLICE))
+        for values, keys, times, labels in ahead(encode(rows, plan) for rows in slices):
             self._waiting.append(labels)
             if plan.parts == "labels":
                 self._release(np.inf)
