@@ -1,6 +1,6 @@
 """Detection quality on public data, beside XGBoost and PyOD on the same rows.
 
-    python -m benchmarks.quality FOLDER [ulb] [outliers] [handbook]
+    python -m benchmarks.quality FOLDER [ulb] [outliers] [handbook] [--seeds N]
 
 docs/benchmarks.md gives the files and the protocols.
 """
@@ -23,7 +23,6 @@ from oddwire.arrays import Flags, Floats
 from oddwire_training.precision import average_precision, recall_at
 from oddwire_training.report import card_precision_at
 
-SEEDS = range(5)
 ULB_NORMAL_WEIGHT = 12.5553
 OURS = ("No labels", "Three detectors", "All members")
 PYOD = {
@@ -96,11 +95,11 @@ def lead_over_xgboost(runs: list[Run], rows: list[np.ndarray]) -> str:
     return f"{found['All members'] - found['XGBoost']:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
-def ulb(folder: Path) -> None:
+def ulb(folder: Path, seeds: range) -> None:
     rows = pl.read_parquet(folder / "ulb.parquet").with_row_index("row")
     cut = rows.height * 7 // 10
     protocols = {
-        "random": [at_random(rows, "Class", seed) for seed in SEEDS],
+        "random": [at_random(rows, "Class", seed) for seed in seeds],
         "time": [(rows[:cut], rows[cut:])],
     }
 
@@ -115,13 +114,13 @@ def ulb(folder: Path) -> None:
     table("ULB", ("Protocol", *OURS, "XGBoost", "Best PyOD", *extra), results())
 
 
-def outliers(folder: Path) -> None:
+def outliers(folder: Path, seeds: range) -> None:
     def results() -> Iterator[list[str]]:
         found = []
         for path in sorted((folder / "outliers").glob("*.parquet")):
             rows = pl.read_parquet(path)
             found.append(
-                means([compare(*at_random(rows, "y", s), "y", split="random") for s in SEEDS])
+                means([compare(*at_random(rows, "y", s), "y", split="random") for s in seeds])
             )
             yield row(path.stem, found[-1])
         yield row("**mean**", pl.DataFrame(found).mean().row(0, named=True))
@@ -129,7 +128,7 @@ def outliers(folder: Path) -> None:
     table("Outlier sets", ("Set", *OURS, "XGBoost", "Best PyOD"), results())
 
 
-def handbook(folder: Path) -> None:
+def handbook(folder: Path, _: range) -> None:
     rows = pl.read_parquet(folder / "handbook.parquet")
     rows = rows.drop("TX_FRAUD_SCENARIO", "TX_TIME_SECONDS", "TX_TIME_DAYS")
     when, day = pl.col("TX_DATETIME"), pl.col("TX_DATETIME").dt.date()
@@ -162,8 +161,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--seeds", type=int, default=5, help="how many random splits to average")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     setting("scikit-learn", "keras", "pyod", "xgboost-cpu")
     for name in given.parts:
-        parts[name](given.folder)
+        parts[name](given.folder, range(given.seeds))

@@ -11,7 +11,7 @@ from oddwire.detectors import Detector
 from oddwire.features.encoder import LIMIT
 from oddwire.model.file import read_file, write_file
 from oddwire_training.fit import network
-from oddwire_training.fit.boosting import export_boosting
+from oddwire_training.fit.boosting import bin_edges, binned, export_boosting
 from oddwire_training.fit.forest import export_forest
 from oddwire_training.fit.linear import RIDGE, Moments
 
@@ -34,6 +34,14 @@ def per_feature_gaussian():
     return Moments.of(FEATURES).gaussian(COLUMNS, multivariate=False), reference
 
 
+def weighted_gaussian():
+    weights = np.array([0.4, 0, 0.1, 0.2, 0, 0.25, 0.05])
+    rows, kept = ROWS[:, weights > 0], weights[weights > 0]
+    spread = np.sqrt((rows.var(axis=0, ddof=1) + RIDGE) * 0.4 / kept)
+    reference = -norm(rows.mean(axis=0), spread).logpdf(rows).sum(axis=1)
+    return Moments.of(FEATURES).weighted_gaussian(COLUMNS, weights), reference
+
+
 def pca():
     fitted = PCA(3).fit(ROWS)
     reference = ((ROWS - fitted.inverse_transform(fitted.transform(ROWS))) ** 2).sum(axis=1)
@@ -49,9 +57,15 @@ def shallow_forest():
     return forest(samples=3)
 
 
-def boosted_trees():
-    fitted = HistGradientBoostingClassifier(max_depth=5, random_state=0).fit(ROWS, FRAUD)
-    return export_boosting(fitted, COLUMNS), fitted.decision_function(ROWS)
+def boosted_trees(depth=5):
+    edges = [bin_edges(values, FRAUD) for values in FEATURES[COLUMNS]]
+    inputs = binned(FEATURES[COLUMNS], edges)
+    fitted = HistGradientBoostingClassifier(max_depth=depth, random_state=0).fit(inputs, FRAUD)
+    return export_boosting(fitted, COLUMNS, edges), fitted.decision_function(inputs)
+
+
+def shallow_boosted_trees():
+    return boosted_trees(depth=2)
 
 
 def keras_network():
@@ -65,10 +79,12 @@ def keras_network():
 KINDS = [
     multivariate_gaussian,
     per_feature_gaussian,
+    weighted_gaussian,
     pca,
     forest,
     shallow_forest,
     boosted_trees,
+    shallow_boosted_trees,
     keras_network,
 ]
 

@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, f1_score
 
 import oddwire
@@ -59,6 +60,32 @@ def test_selection_finds_the_features_that_differ(plain_model):
     for member in ("gaussian", "isolation_forest"):
         assert {"v0", "v1"} <= features_of(plain_model, member)
         assert len(features_of(plain_model, member)) < len(features_of(plain_model, "guard")) == 8
+
+
+def test_weighing_lets_the_detectors_pass_over_harmless_extremes():
+    def rows(seed):
+        rng = np.random.default_rng(seed)
+        fraud, values = rng.random(8000) < 0.02, rng.normal(size=(2, 8000))
+        values[:, fraud] = 2.5 + values[:, fraud] / 4  # a tight knot, within the normal tails
+        values[:, :160] += rng.choice([0, 6], (2, 160)) * ~fraud[:160]
+        return pl.DataFrame({"a": values[0], "b": values[1], "is_fraud": fraud})
+
+    fresh, model = rows(1), oddwire.train(rows(0), supervised=False, test_share=0)
+    plain = IsolationForest(random_state=0).fit(rows(0).filter(is_fraud=False)["a", "b"].to_numpy())
+    scores = (
+        model.score(fresh).detectors["isolation_forest"],
+        -plain.score_samples(fresh["a", "b"].to_numpy()),
+    )
+    ours, theirs = (average_precision_score(fresh["is_fraud"], own) for own in scores)
+    assert ours > theirs + 0.05, (ours, theirs)
+
+
+def test_validation_finds_no_skill_in_labels_that_mean_nothing():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(rng.normal(size=(3000, 12))).with_columns(is_fraud=rng.random(3000) < 0.05)
+    trained = train_frame(rows, TrainOptions(supervised=False, test_share=0))
+    for held_out in trained.held_out:
+        assert average_precision(held_out, trained.study.fraud) < 0.1
 
 
 def test_test_rows_choose_nothing():
@@ -127,11 +154,11 @@ def test_hidden_frauds_do_not_blind_a_model_without_labels():
 
 def test_a_kind_of_fraud_withheld_from_training_is_still_caught():
     known = [kind for kind in FRAUD_KINDS if kind != "scripted_checkout"]
-    model = train_frame(
-        simulate(cards=500, days=40, kinds=known, fraud_share=0.01), TrainOptions(network=False)
-    ).model
-    assert not features_of(model, "gaussian") & {"checkout_seconds", "basket_items"}
-    later = simulate(cards=500, days=20, start=datetime(2025, 2, 10), fraud_share=0.03)
+    history = simulate(cards=500, days=40, kinds=known, fraud_share=0.01, seed=1)
+    model = train_frame(history, TrainOptions(network=False)).model
+    for member in ("gaussian", "pca", "isolation_forest"):
+        assert not features_of(model, member) & {"checkout_seconds", "basket_items"}
+    later = simulate(cards=500, days=20, start=datetime(2025, 2, 10), fraud_share=0.03, seed=1)
     withheld = (later["fraud_kind"] == "scripted_checkout").to_numpy()
     assert withheld.sum() > 50
     scores = model.score(later)

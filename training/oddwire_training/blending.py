@@ -25,7 +25,7 @@ _DETECTOR_MIXES = [
 _SUPERVISED_SHARES = (0.85, 0.95, 0.7, 0.5, 0.2)
 _SUPERVISED_MIXES: dict[int, list[tuple[int, ...]]] = {
     1: [(1,)],
-    2: [(1, 1), (3, 1), (1, 3), (9, 1), (1, 9)],
+    2: [(3, 1), (1, 1), (1, 3), (9, 1), (1, 9)],
 }
 
 

@@ -1,6 +1,6 @@
 """Fitting each member of the ensemble, and calibrating it on rows that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,8 +15,8 @@ from oddwire_training.calibration import calibrate
 from oddwire_training.candidates import Candidates
 from oddwire_training.fit import network
 from oddwire_training.fit.boosting import fit_boosting
-from oddwire_training.fit.forest import fit_forest
-from oddwire_training.fit.linear import Moments, cross_fitted, fold_moments, unsuspicious
+from oddwire_training.fit.forest import fit_forest, fit_weighted_forest
+from oddwire_training.fit.linear import cross_fitted, fit_gaussian, fold_moments, unsuspicious
 from oddwire_training.selection import Choice
 from oddwire_training.shaping import tail_width
 from oddwire_training.study import Study
@@ -54,25 +54,26 @@ class Fitter:
         self.encoder = Encoder(tuple(dict.fromkeys(wanted)))
         self.fitted = Fitted()
         self._features = features = self.encoder.encode(study.measurements)
-        self._usable = unsuspicious(features, self._columns(candidates.guarded), ~study.fraud, trim)
-        self._moments = Moments.of(features[:, self._usable])
-        self._fold_moments = fold_moments(features, study.folds, self._usable)
+        usable = unsuspicious(features, self._columns(candidates.guarded), ~study.fraud, trim)
+        self._moments = fold_moments(features, study.folds, usable)
 
     def label_free(self, seed: int) -> None:
-        choice = self._choice
-        columns, multivariate = self._columns(choice.gaussian), choice.multivariate
-        form = "multivariate" if multivariate else "per feature"
-        fitted = self._from_moments(lambda m: m.gaussian(columns, multivariate=multivariate))
-        self._add("gaussian", form, *fitted)
+        choice, features, study = self._choice, self._features, self._study
+        columns = self._columns(choice.gaussian)
+        gaussians = fit_gaussian(features, columns, choice.form, self._moments, study)
+        self._add("gaussian", choice.form, *self._validated(gaussians))
 
         columns = self._columns(choice.pca)
-        kept = choice.components or self._moments.components_explaining(columns, 0.2)
-        pca, held_out = self._from_moments(lambda m: m.pca(columns, kept))
+        kept = choice.components or self._moments[-1].components_explaining(columns, 0.2)
+        pca, held_out = self._validated([own.pca(columns, kept) for own in self._moments])
         pca = replace(pca, error_range=(float(held_out.min()), float(held_out.max())))
         self._add("pca", f"{kept} of {len(columns)} components", pca, held_out)
 
-        normal = np.flatnonzero(~self._study.fraud)
-        forest, held_out = fit_forest(self._features, self._columns(choice.forest), normal, seed)
+        columns = self._columns(choice.forest)
+        if choice.weighted_forest:
+            forest, held_out = fit_weighted_forest(features, columns, study, seed)
+        else:
+            forest, held_out = fit_forest(features, columns, np.flatnonzero(~study.fraud), seed)
         self._add("isolation_forest", f"{len(forest.trees.leaves)} trees", forest, held_out)
 
     def boosted_trees(self, seed: int) -> None:
@@ -92,16 +93,16 @@ class Fitter:
         normal = ~self._study.fraud
         share = max(_GUARD_TAIL, 3 / normal.sum())
         widths = np.minimum([tail_width(z[normal], share) for z in self._features], _WIDEST_GUARD)
-        fitted = self._from_moments(lambda m: m.widened(widths**2).gaussian(columns))
+        fitted = self._validated([m.widened(widths**2).gaussian(columns) for m in self._moments])
         self._add(GUARD, "multivariate Gaussian", *fitted)
 
     def _columns(self, features: list[Feature]) -> Ints:
         places = {feature: place for place, feature in enumerate(self.encoder.features)}
         return np.array([places[feature] for feature in features], np.int64)
 
-    def _from_moments(self, make: Callable[[Moments], Detector]) -> tuple[Detector, Floats]:
-        held_out = cross_fitted(map(make, self._fold_moments), self._features, self._study.folds)
-        return make(self._moments), held_out
+    def _validated(self, detectors: Sequence[Detector]) -> tuple[Detector, Floats]:
+        """The last, which has seen all rows, and out-of-fold scores from the others."""
+        return detectors[-1], cross_fitted(detectors, self._features, self._study.folds)
 
     def _add(self, name: str, form: str, detector: Detector, held_out: Floats) -> None:
         calibration = calibrate(held_out[~self._study.fraud])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +14,14 @@ from oddwire.features.encoder import Encoder, Feature
 from oddwire.features.sources import Side
 from oddwire_training.candidates import Candidates
 from oddwire_training.fit.forest import fit_forest
-from oddwire_training.fit.linear import Moments, cross_fitted, fold_moments
+from oddwire_training.fit.linear import (
+    Form,
+    Moments,
+    cross_fitted,
+    fit_gaussian,
+    fold_moments,
+    weigh_features,
+)
 from oddwire_training.shaping import one_sided
 from oddwire_training.study import Study
 
@@ -24,6 +32,7 @@ _SIZES = (2, 3, 4, 6, 8, 11, 15, 20, 30)
 _SHORTLIST = 40
 _WORTHWHILE_GAIN = 0.002
 _TRIAL_TREES = 30
+_UNWEIGHTED: tuple[Form, ...] = ("per feature", "multivariate")
 
 _Option = TypeVar("_Option")
 
@@ -33,10 +42,11 @@ class Choice:
     gaussian: list[Feature]
     pca: list[Feature]
     forest: list[Feature]
-    multivariate: bool = False
+    form: Form = "per feature"
     components: int | None = None
     """None keeps as many as explain a fifth of the variance: more would take in hidden frauds."""
     precision_by_components: dict[int, float] = field(default_factory=dict)
+    weighted_forest: bool = False
 
 
 def without_labels(candidates: Candidates) -> Choice:
@@ -55,23 +65,24 @@ def with_labels(candidates: Candidates, study: Study, seed: int) -> Choice:
     ]
     features = Encoder(tuple(sided)).encode(study.measurements)
     moments = fold_moments(features, study.folds, ~study.fraud)
-    subsets = _subsets(features, study)
+    shortlist, subsets = _subsets(features, study)
 
-    def validated(detector: Callable[[Moments], Detector]) -> float:
-        return study.precision_of(cross_fitted(map(detector, moments), features, study.folds))
+    def validated(detectors: Iterable[Detector]) -> float:
+        return study.precision_of(cross_fitted(detectors, features, study.folds))
 
-    def gaussian_precision(columns: Ints, multivariate: bool) -> float:
-        return validated(lambda m: m.gaussian(columns, multivariate=multivariate))
+    def gaussian_precision(columns: Ints, form: Form) -> float:
+        return validated(fit_gaussian(features, columns, form, moments, study))
 
     def pca_precision(columns: Ints, components: int) -> float:
-        return validated(lambda m: m.pca(columns, components))
+        return validated(own.pca(columns, components) for own in moments)
 
     def forest_precision(columns: Ints) -> float:
         normal = np.flatnonzero(~study.fraud)
         return study.precision_of(fit_forest(features, columns, normal, seed, _TRIAL_TREES)[1])
 
-    forms = [(columns, form) for columns in subsets for form in (False, True)]
-    gaussian, multivariate = _best(forms, lambda option: gaussian_precision(*option))
+    weighty = shortlist[weigh_features(features, shortlist, moments[-1], study)[-1] > 0]
+    forms: list[tuple[Ints, Form]] = [*product(subsets, _UNWEIGHTED), (weighty, "weighted")]
+    gaussian, form = _best(forms, lambda option: gaussian_precision(*option))
     shapes = [(c, k) for c in subsets for k in sorted({1, max(len(c) // 4, 1), len(c) // 2})]
     pca, _ = _best(shapes, lambda option: pca_precision(*option))
     curve = {k: pca_precision(pca, k) for k in range(1, len(pca))} or {0: pca_precision(pca, 0)}
@@ -81,9 +92,10 @@ def with_labels(candidates: Candidates, study: Study, seed: int) -> Choice:
         next(chosen),
         next(chosen),
         next(chosen),
-        multivariate,
+        form,
         _best(curve, curve.__getitem__),
         curve,
+        weighted_forest=True,
     )
 
 
@@ -103,7 +115,8 @@ def _telling_side(feature: Singles, study: Study) -> Side:
     return _best(views, lambda side: study.precision_of(views[side]))
 
 
-def _subsets(features: Singles, study: Study) -> list[Ints]:
+def _subsets(features: Singles, study: Study) -> tuple[Ints, list[Ints]]:
+    """The features worth trying at all, and sets of them, the small ones first."""
     differences = [ks_2samp(z[study.fraud], z[~study.fraud], method="asymp")[0] for z in features]
     by_difference = np.argsort(-np.array(differences), kind="stable")
     by_precision = np.argsort([-study.precision_of(np.abs(z)) for z in features], kind="stable")
@@ -111,15 +124,13 @@ def _subsets(features: Singles, study: Study) -> list[Ints]:
     subsets = {tuple(sorted(r[:size])) for r in (by_difference, by_precision) for size in _SIZES}
     forward = _forward(features, shortlist, study)
     subsets |= {tuple(sorted(forward[:size])) for size in (*_SIZES, len(forward))}
-    return [np.array(subset) for subset in sorted(subsets, key=lambda s: (len(s), s))]
+    return shortlist, [np.array(subset) for subset in sorted(subsets, key=lambda s: (len(s), s))]
 
 
 def _forward(features: Singles, shortlist: Ints, study: Study) -> list[int]:
     """Add whichever feature most helps a per-feature Gaussian, for as long as one does."""
-    distances = {}
-    for column in shortlist.tolist():
-        moments = Moments.of(features[column : column + 1, ~study.fraud])
-        distances[column] = (features[column] - moments.mean) ** 2 / moments.covariance[0]
+    apart = Moments.of(features[:, ~study.fraud]).squared_distances(features, shortlist)
+    distances = dict(zip(shortlist.tolist(), apart, strict=True))
     chosen: list[int] = []
     total, reached = np.zeros(features.shape[1]), 0.0
     while distances and len(chosen) < 12:

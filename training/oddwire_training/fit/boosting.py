@@ -14,26 +14,41 @@ from oddwire_training.fit.padding import Nodes, padded
 from oddwire_training.splits import FOLDS
 from oddwire_training.study import Study
 
-DEPTH = 3
-TREES = 200
+DEPTH = 2
+TREES = 400
+
+_QUANTILES = np.linspace(0, 1, 65)
 
 
 def fit_boosting(
     features: Singles, columns: Ints, study: Study, seed: int
 ) -> tuple[BoostedTrees, Floats]:
     """Trees fitted on all rows, and out-of-fold scores."""
-    inputs = features[columns].T
+    edges = [bin_edges(values, study.fraud) for values in features[columns]]
+    inputs = binned(features[columns], edges)
 
     def fit(held: Flags) -> BoostedTrees:
         # A thread each: OpenMP's own spin for each other, and crawl on a busy machine.
         with threadpool_limits(1, "openmp"):
             fitted = _classifier(seed).fit(inputs[~held], study.fraud[~held])
-        return export_boosting(fitted, columns)
+        return export_boosting(fitted, columns, edges)
 
     held = [study.folds == fold for fold in range(FOLDS)]
     with ThreadPoolExecutor(FOLDS) as pool:
         whole, *folds = pool.map(fit, [np.zeros_like(study.fraud), *held])
     return whole, cross_fitted(folds, features, study.folds)
+
+
+def bin_edges(values: Singles, fraud: Flags) -> Floats:
+    """Frauds place half of them. Quantiles of all rows would put the whole tail in one bin."""
+    quantiles = [np.quantile(values[kind], _QUANTILES) for kind in (fraud, ~fraud)]
+    return np.unique(np.array(quantiles, np.float64))
+
+
+def binned(features: Singles, edges: list[Floats]) -> np.ndarray:
+    """A row per transaction. A value is in bin k, or a lower one, if it is at most edge k."""
+    pairs = zip(edges, features, strict=True)
+    return np.column_stack([own.searchsorted(values).astype(np.uint8) for own, values in pairs])
 
 
 def _classifier(seed: int) -> Any:
@@ -51,15 +66,15 @@ def _classifier(seed: int) -> Any:
     )
 
 
-def export_boosting(fitted: Any, columns: Ints) -> BoostedTrees:
+def export_boosting(fitted: Any, columns: Ints, edges: list[Floats]) -> BoostedTrees:
     """scikit-learn has no public view of these trees; a test holds this to its predictions."""
     trees = []
     for (predictor,) in fitted._predictors:
         nodes = predictor.nodes
         itself, is_leaf = np.arange(len(nodes)), nodes["is_leaf"] == 1
         left, right = (np.where(is_leaf, itself, nodes[side]) for side in ("left", "right"))
-        trees.append(
-            Nodes(left, right, nodes["feature_idx"], nodes["num_threshold"], nodes["value"])
-        )
+        splits = zip(nodes["feature_idx"], nodes["num_threshold"].astype(int), strict=True)
+        thresholds = np.array([edges[feature][last_left] for feature, last_left in splits])
+        trees.append(Nodes(left, right, nodes["feature_idx"], thresholds, nodes["value"]))
     depth = max(predictor.get_max_depth() for (predictor,) in fitted._predictors)
     return BoostedTrees(padded(trees, depth, columns), float(fitted._baseline_prediction.item()))

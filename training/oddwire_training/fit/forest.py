@@ -9,27 +9,76 @@ from oddwire.arrays import Floats, Ints, Singles
 from oddwire.detectors import IsolationForest
 from oddwire.detectors.trees import Trees
 from oddwire_training.fit.padding import Nodes, padded
+from oddwire_training.fit.weights import weigh_parts
+from oddwire_training.study import Study
 
 TREES = 100
+
+_GROWN_TO_CHOOSE_FROM = 400
+_PENALTY = 100.0
 
 
 def fit_forest(
     features: Singles, columns: Ints, rows: Ints, seed: int, trees: int = TREES
 ) -> tuple[IsolationForest, Floats]:
     """Fit on `rows`. Also scores every transaction by those trees alone that never saw it."""
-    fitted = sklearn.ensemble.IsolationForest(n_estimators=trees, random_state=seed)
-    fitted.fit(features[np.ix_(columns, rows)].T)
-    forest = export_forest(fitted, columns)
-    whole = forest.trees
-    total, voters = whole.total(features), np.full(features.shape[1], trees)
-    for tree, sample in enumerate(fitted.estimators_samples_):
-        one = slice(tree, tree + 1)
-        alone = Trees(columns, whole.places[one], whole.thresholds[one], whole.leaves[one])
-        total[rows[sample]] -= alone.total(features.take(rows[sample], axis=1))
-        voters[rows[sample]] -= 1
-    # In a small table every tree has seen nearly every row.
-    unseen = np.exp2(total * trees / np.maximum(voters, 1))
-    return forest, np.where(voters >= trees // 2, unseen, forest.score(features))
+    grove, equal = _Grove(features, columns, rows, seed, trees), np.ones(trees)
+    return grove.forest(equal), grove.unseen(equal)
+
+
+def fit_weighted_forest(
+    features: Singles, columns: Ints, study: Study, seed: int
+) -> tuple[IsolationForest, Floats]:
+    """The trees that best isolate fraud, out of more grown on normal rows; out-of-fold scores."""
+    grove = _Grove(features, columns, np.flatnonzero(~study.fraud), seed, _GROWN_TO_CHOOSE_FROM)
+    unweighted = grove.forest(_heaviest(np.ones(_GROWN_TO_CHOOSE_FROM))).score(features)
+    *by_fold, whole = map(_heaviest, weigh_parts(grove.shortness, unweighted, study, _PENALTY))
+    return grove.forest(whole), np.choose(study.folds, list(map(grove.unseen, by_fold)))
+
+
+def _heaviest(weights: Floats) -> Floats:
+    kept = weights.copy()
+    kept[np.argsort(-weights, kind="stable")[TREES:]] = 0
+    return kept
+
+
+class _Grove:
+    """Trees from which forests are made. A tree of weight 0 is left out."""
+
+    def __init__(self, features: Singles, columns: Ints, rows: Ints, seed: int, trees: int) -> None:
+        fitted = sklearn.ensemble.IsolationForest(n_estimators=trees, random_state=seed)
+        fitted.fit(features[np.ix_(columns, rows)].T)
+        self._features, self._all = features, export_forest(fitted, columns).trees
+        self._seen = [rows[sample] for sample in fitted.estimators_samples_]
+
+    def forest(self, weights: Floats) -> IsolationForest:
+        kept = np.flatnonzero(weights)
+        return IsolationForest(self._trees(kept, weights[kept] / weights.mean()))
+
+    def shortness(self, rows: Ints) -> Singles:
+        """Minus each tree's path length, in units of their spread."""
+        some = self._features.take(rows, axis=1)
+        lengths = np.array([self._alone(tree, some) for tree in range(len(self._seen))], np.float32)
+        return lengths / (lengths.std() or 1)
+
+    def unseen(self, weights: Floats) -> Floats:
+        whole = self.forest(weights).trees.total(self._features)
+        total, voting = whole.copy(), np.ones(len(whole))
+        for tree in np.flatnonzero(weights).tolist():
+            seen = self._seen[tree]
+            own = self._alone(tree, self._features.take(seen, axis=1))
+            total[seen] -= own * weights[tree] / weights.mean()
+            voting[seen] -= weights[tree] / weights.sum()
+        # In a small table every tree has seen nearly every row.
+        return np.exp2(np.divide(total, voting, out=whole, where=voting >= 0.5))
+
+    def _alone(self, tree: int, features: Singles) -> Floats:
+        return self._trees(np.array([tree]), np.ones(1)).total(features)
+
+    def _trees(self, kept: Ints, factors: Floats) -> Trees:
+        every = self._all
+        leaves = (every.leaves[kept] * factors[:, None]).astype(np.float32)
+        return Trees(every.columns, every.places[kept], every.thresholds[kept], leaves)
 
 
 def export_forest(fitted: Any, columns: Ints) -> IsolationForest:

@@ -2,19 +2,28 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from oddwire.arrays import Flags, Floats, Ints, Singles
 from oddwire.detectors import Detector, Gaussian, Pca
+from oddwire_training.fit.weights import weigh_parts
 from oddwire_training.splits import FOLDS
+from oddwire_training.study import Study
+
+Form = Literal["per feature", "multivariate", "weighted"]
 
 RIDGE = 1e-3
 """Added to each variance, so that collinear columns still give a covariance with an inverse."""
 
 SMALLEST_VARIANCE = 0.1
 """Features are scaled to 1. Trimming, or a fold without a rare value, can leave one with none."""
+
+_PENALTY = 10.0
+_FURTHEST = 2500.0
+"""A squared distance beyond this would decide its feature's weight alone."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,18 @@ class Moments:
         normaliser = np.log(factor.diagonal()).sum() + len(columns) * np.log(2 * np.pi) / 2
         return Gaussian(columns, *self._centred(whitening, columns), float(normaliser))
 
+    def weighted_gaussian(self, columns: Ints, weights: Floats) -> Gaussian:
+        """Per feature, each made as much wider as it weighs less than the heaviest."""
+        kept, variances = weights > 0, self.covariance.diagonal().copy()
+        variances[columns[kept]] *= weights.max() / weights[kept]
+        return self.widened(variances).gaussian(columns[kept], multivariate=False)
+
+    def squared_distances(self, features: Singles, columns: Ints) -> Floats:
+        """From the mean, along each feature alone."""
+        variances = self.covariance.diagonal()[columns, None]
+        distances: Floats = (features[columns] - self.mean[columns, None]) ** 2 / variances
+        return distances
+
     def pca(self, columns: Ints, components: int) -> Pca:
         """Keeps at most all components but one, or there would be no error to measure."""
         _, vectors = np.linalg.eigh(self.covariance[np.ix_(columns, columns)])
@@ -59,16 +80,37 @@ class Moments:
 
 
 def fold_moments(features: Singles, folds: Ints, usable: Flags) -> list[Moments]:
-    """For each fold, the moments of the usable rows outside it."""
-    return [Moments.of(features[:, usable & (folds != fold)]) for fold in range(FOLDS)]
+    """For each fold, the moments of the usable rows outside it. Last, those of them all."""
+    return [Moments.of(features[:, usable & (folds != fold)]) for fold in range(FOLDS + 1)]
+
+
+def fit_gaussian(
+    features: Singles, columns: Ints, form: Form, moments: list[Moments], study: Study
+) -> list[Gaussian]:
+    """One from each fold's moments, and last from those of all rows."""
+    if form != "weighted":
+        return [own.gaussian(columns, multivariate=form == "multivariate") for own in moments]
+    weights = weigh_features(features, columns, moments[-1], study)
+    return [own.weighted_gaussian(columns, w) for own, w in zip(moments, weights, strict=True)]
 
 
 def cross_fitted(detectors: Iterable[Detector], features: Singles, folds: Ints) -> Floats:
     """Each row's score from the detector of its own fold, which was fitted on the others."""
     scores = np.empty(len(folds))
-    for fold, detector in enumerate(detectors):
+    for fold, detector in zip(range(FOLDS), detectors, strict=False):
         scores[folds == fold] = detector.score(features.compress(folds == fold, axis=1))
     return scores
+
+
+def weigh_features(
+    features: Singles, columns: Ints, moments: Moments, study: Study
+) -> list[Floats]:
+    def parts_of(rows: Ints) -> Singles:
+        distances = moments.squared_distances(features.take(rows, axis=1), columns)
+        return np.minimum(distances, _FURTHEST).astype(np.float32)
+
+    unweighted = moments.gaussian(columns, multivariate=False).score(features)
+    return weigh_parts(parts_of, unweighted, study, _PENALTY)
 
 
 def unsuspicious(features: Singles, columns: Ints, normal: Flags, share: float) -> Flags:
