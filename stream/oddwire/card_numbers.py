@@ -2,6 +2,8 @@
 
 import re
 
+SHORTEST = 12
+
 _CARD_LIKE = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){11,18}(?![\w-])")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _NOT_DIGITS = re.compile(r"\D+")
@@ -12,7 +14,7 @@ _LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}")
 def card_like(text: str) -> list[str]:
     """The runs of 12 to 19 digits in a text, which is how long card numbers are."""
     digits_only = text.encode(errors="replace").translate(_DIGITS_AS_ZERO, b" -")
-    return _CARD_LIKE.findall(text) if b"0" * 12 in digits_only else []  # the search is slow
+    return _CARD_LIKE.findall(text) if b"0" * SHORTEST in digits_only else []  # the search is slow
 
 
 def ungrouped(cards: list[str]) -> list[str]:

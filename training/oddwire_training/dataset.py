@@ -19,10 +19,11 @@ from oddwire.features.merchants import REMEMBERED_S
 from oddwire.features.schema import Roles, Schema, Text, Transactions
 from oddwire.features.values import DAY_S, as_texts
 from oddwire.frames import find_column, labels_of, times_of, to_transactions
+from oddwire.frames.card_columns import may_be_card_numbers
 from oddwire_training import splits
 from oddwire_training.options import TrainOptions
 from oddwire_training.roles import require_usable
-from oddwire_training.screening import may_be_card_numbers, screen
+from oddwire_training.screening import screen
 
 FEWEST_ROWS = 50
 _MOST_LEVELS = 1000

@@ -11,11 +11,11 @@ from oddwire.features.categories import Levels
 from oddwire.features.keys import card_keys_of
 from oddwire.features.values import CALENDAR_FROM_S
 from oddwire.frames import find_column, to_transactions
+from oddwire.frames.card_columns import embeds_card_numbers
 from oddwire.frames.columns import require_column
 from oddwire.frames.transactions import id_column
 from oddwire.model.model import Model
 from oddwire_training.roles import require_real_time
-from oddwire_training.screening import embeds_card_numbers
 
 _SAMPLE, _FEWEST = 2000, 20
 _SPELLING = "Check that it is spelled as in training, leading zeros included."

@@ -7,10 +7,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from oddwire.arrays import Floats
-from oddwire.card_numbers import card_like, masked, passes_luhn
+from oddwire.card_numbers import masked
 from oddwire.errors import InputError
 from oddwire.features.schema import DEFAULT_ID, Roles, Schema, fold
-from oddwire.features.values import CALENDAR_FROM_S, DAY_S, as_text
+from oddwire.features.values import CALENDAR_FROM_S, DAY_S
+from oddwire.frames.card_columns import embeds_card_numbers, holds_card_numbers
 from oddwire.frames.dates import CLOCK_ONLY
 
 _PERSONAL = re.compile(
@@ -18,8 +19,7 @@ _PERSONAL = re.compile(
     r"|.*\b(e ?mail|phone|street|address|ssn|iban|dob|cvv2?|cvc2?|pin|password|secret|api key)"
 )
 _CODE = re.compile(r".*\b(id|uuid|zip|zipcode|postcode|mcc|code|bin|user|customer|account|card)")
-_EMBEDDED = r"^(?:.*[^0-9])?([0-9]{13,19}|(?:[0-9]{4}[ .-]){3}[0-9]{4})(?:[^0-9]|$)"
-_SAMPLE, _FEWEST_TO_TELL = 2000, 15
+_SAMPLE = 2000
 
 
 def screen(
@@ -44,7 +44,7 @@ def screen(
         reasons = "".join(f" {name} {why}." for name, why in left_out.items())
         raise InputError(f"No column can serve as a feature.{reasons} Add an amount, for example.")
     for role, given in (("id", roles.id), ("amount", roles.amount)):
-        if given and (_holds_card_numbers(frame[given]) or embeds_card_numbers(frame[given])):
+        if given and (holds_card_numbers(frame[given]) or embeds_card_numbers(frame[given])):
             raise InputError(
                 f"The {role} column {given!r} holds card numbers, which alerts would "
                 "publish. Name it with --card, or leave it out with --ignore."
@@ -62,20 +62,6 @@ def screen(
     return schema, left_out
 
 
-def may_be_card_numbers(column: pl.Series) -> bool:
-    """Whether any value is as long as a card number. In doubt, the cards get a secret key."""
-    return bool(card_like("\n".join(map(as_text, column.unique().to_list()))))
-
-
-def embeds_card_numbers(column: pl.Series) -> bool:
-    """Alone or as in T17-4111111111111111, and in so many values that it is not chance."""
-    values = column.head(_SAMPLE).cast(pl.String)
-    found = values.str.extract(_EMBEDDED).drop_nulls()
-    distinct = found.unique()
-    common = len(found) * 10 >= len(values) and len(distinct) >= _FEWEST_TO_TELL
-    return common and sum(map(passes_luhn, distinct)) > 0.6 * len(distinct)
-
-
 def _mostly_negative(amounts: pl.Series) -> bool:
     return amounts.dtype.is_numeric() and (amounts < 0).sum() > 2 * (amounts > 0).sum()
 
@@ -84,7 +70,7 @@ def _why_not(column: pl.Series, times: Floats, labels: Floats) -> str | None:
     values = column.drop_nulls()
     if values.is_empty():
         return "is empty"
-    if _holds_card_numbers(values):
+    if holds_card_numbers(values):
         return "holds card numbers"
     if _restates(column, labels):
         return "restates the label"
@@ -108,15 +94,6 @@ def _is_whole(column: pl.Series) -> bool:
 def _is_code(column: pl.Series) -> bool:
     """Numbers whose size means nothing."""
     return bool(_CODE.fullmatch(_words(column.name))) and _is_whole(column)
-
-
-def _holds_card_numbers(column: pl.Series) -> bool:
-    """One long number in ten passes the Luhn check by chance; real card numbers all do."""
-    if column.dtype.is_numeric() and not (column.cast(pl.Float64).abs() >= 1e11).any():
-        return False
-    distinct = column.drop_nulls().unique(maintain_order=True).head(_SAMPLE).to_list()
-    found = [number for value in distinct for number in card_like(as_text(value))]
-    return len(found) * 10 >= len(distinct) and sum(map(passes_luhn, found)) > 0.6 * len(found)
 
 
 def _restates(column: pl.Series, labels: Floats) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from scipy.stats import binomtest
 
 from oddwire.arrays import Floats, Ints
+from oddwire.features.schema import Roles
 from oddwire.model.about import About, Quality
 from oddwire.model.baseline import Baseline
 from oddwire.model.model import Model
@@ -46,11 +47,15 @@ class Trained:
 
 
 def train_frame(
-    frame: pl.DataFrame, options: TrainOptions, progress: Callable[[str], None] = lambda _: None
+    frame: pl.DataFrame,
+    options: TrainOptions,
+    progress: Callable[[str], None] = lambda _: None,
+    on_roles: Callable[[Roles], None] = lambda _: None,
 ) -> Trained:
     """Train on a typed frame. `progress` hears of each step as it begins."""
+    on_roles(roles := guess_roles(frame, options.roles, options.ignore))
     progress("Building features")
-    data = prepare(frame, guess_roles(frame, options.roles, options.ignore), options)
+    data = prepare(frame, roles, options)
     rng = np.random.default_rng(options.seed)
     study = Study.of(data, rng)
     candidates = propose(study, data.measurer, data.days)

@@ -1,7 +1,7 @@
 """The commands that work on files."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -9,6 +9,9 @@ from oddwire.cli.flags import GUESSED, PLAIN, Columns, Reading, require_apart
 from oddwire.cli.terminal import say, show, steps
 from oddwire.durations import seconds_in
 from oddwire.files import require_writable
+
+if TYPE_CHECKING:
+    from oddwire.features.schema import Roles
 
 _WORTH_NAMING = ("label", "time", "amount", "card", "merchant")
 
@@ -68,7 +71,6 @@ def train(
     from oddwire.features.keys import secret_place
     from oddwire_training.options import TrainOptions
     from oddwire_training.report import of_training, summary, write_page
-    from oddwire_training.roles import describe_roles, guess_roles
     from oddwire_training.tables import read_table
     from oddwire_training.training import train_frame
 
@@ -84,11 +86,7 @@ def train(
         seed=seed,
     )
     frame = read_table(data, reading.options, text=options.kept_as_text)
-    roles = guess_roles(frame, options.roles, options.ignore)
-    show(f"Columns: {describe_roles(roles)}")
-    if unfilled := [f"--{role}" for role in _WORTH_NAMING if not getattr(roles, role)]:
-        show(f"Not found; name them if the file has them: {', '.join(unfilled)}")
-    trained = train_frame(frame, options, progress)
+    trained = train_frame(frame, options, progress, _show_roles)
     del frame
     trained.model.save(out)
     progress("Writing the report")
@@ -97,6 +95,14 @@ def train(
     show(f"\n{summary(findings)}\n\nModel:  {out}\nReport: {report}")
     if trained.model.measurer.key_fingerprint:
         show(f"Card key: {secret_place()}. Keep it secret; the model does not run without it.")
+
+
+def _show_roles(roles: "Roles") -> None:
+    from oddwire_training.roles import describe_roles
+
+    show(f"Columns: {describe_roles(roles)}")
+    if unfilled := [f"--{role}" for role in _WORTH_NAMING if not getattr(roles, role)]:
+        show(f"Not found; name them if the file has them: {', '.join(unfilled)}")
 
 
 def evaluate(

@@ -5,6 +5,7 @@ import polars as pl
 
 from oddwire.arrays import Floats
 from oddwire.features.schema import DEFAULT_ID, Roles, Schema, Text, Transactions
+from oddwire.frames.card_columns import check_cards
 from oddwire.frames.columns import find_column, reject, require_column, stated
 from oddwire.frames.readings import Evidence
 from oddwire.frames.times import times_of
@@ -12,7 +13,6 @@ from oddwire.frames.typed_columns import standard
 
 _NEEDED = "where the model needs a value. Fill it in or remove the row."
 _NOT_A_NUMBER = "is not a finite number. Correct it or remove the row."
-_SCIENTIFIC = r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$"
 
 
 def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) -> Transactions:
@@ -33,7 +33,7 @@ def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) 
     time = pl.DataFrame([column(name, number_or_time=True) for name in roles.time])
     ids = id_column(frame, roles)
     if roles.card:
-        _check_cards(column(roles.card), column(ids) if ids else None, first_row)
+        check_cards(column(roles.card), column(ids) if ids else None, first_row)
     return Transactions(
         numbers=_matrix(numbers, frame.height),
         categories=[_names(column(name)) for name in schema.categories],
@@ -46,18 +46,6 @@ def to_transactions(frame: pl.DataFrame, schema: Schema, *, first_row: int = 0) 
 
 def id_column(frame: pl.DataFrame, roles: Roles) -> str | None:
     return find_column(frame, roles.id or DEFAULT_ID) or find_column(frame, DEFAULT_ID)
-
-
-def _check_cards(cards: pl.Series, ids: pl.Series | None, first_row: int) -> None:
-    text = cards.cast(pl.String)
-    rounded = cards.abs() >= 2**53 if cards.dtype.is_float() else text.str.contains(_SCIENTIFIC)
-    reject(cards, rounded, "has lost digits of its card number. Export it as text.", first_row)
-    if ids is not None and (text.str.len_bytes() >= 12).any():
-        number = pl.lit(text).str.replace_all("[ -]", "")
-        digits = pl.lit(ids).cast(pl.String).str.replace_all("[^0-9]+", "")
-        inside = (number.str.len_bytes() >= 12) & digits.str.contains(number, literal=True)
-        problem = "holds the card number, which outputs would show. Use another id."
-        reject(ids, pl.select(inside).to_series(), problem, first_row)
 
 
 def _numbers(column: pl.Series, first_row: int) -> pl.Series:
