@@ -83,9 +83,24 @@ def test_weighing_lets_the_detectors_pass_over_harmless_extremes():
 def test_validation_finds_no_skill_in_labels_that_mean_nothing():
     rng = np.random.default_rng(0)
     rows = pl.DataFrame(rng.normal(size=(3000, 12))).with_columns(is_fraud=rng.random(3000) < 0.05)
-    trained = train_frame(rows, TrainOptions(supervised=False, test_share=0))
+    trained = train_frame(rows, TrainOptions(network=False, test_share=0))
     for held_out in trained.held_out:
         assert average_precision(held_out, trained.study.fraud) < 0.1
+
+
+def test_copies_of_a_row_do_not_pass_for_skill():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(rng.normal(size=(1000, 12))).with_columns(is_fraud=rng.random(1000) < 0.05)
+    about = oddwire.train(pl.concat([rows] * 5).with_row_index("id")).about
+    assert about.validation.average_precision < 0.2  # no skill gives 0.05
+    assert about.test.average_precision < 0.2
+
+
+def test_too_few_frauds_are_counted_with_the_way_to_have_more():
+    rows = pl.concat([ROWS.filter(is_fraud=0), ROWS.filter(is_fraud=1).head(14)])
+    notes = " ".join(oddwire.train(rows, split="random").about.notes)
+    assert "takes 10 frauds to learn from, and there are 7" in notes
+    assert "--test-share 0 there would be 14" in notes
 
 
 def test_test_rows_choose_nothing():

@@ -59,7 +59,7 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
     times = times_of(frame, roles.time)
     order = time_order(times) if roles.time else None
     labels = labels_of(frame, roles.label) if roles.label else np.full(frame.height, np.nan)
-    split, folds = _split(times, labels, roles, options)
+    split, folds = _split(frame, times, labels, roles, options)
     learn = folds != splits.TEST
     _require_enough(labels[learn], roles, options)
 
@@ -93,13 +93,16 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
     )
 
 
-def _split(times: Floats, labels: Floats, roles: Roles, options: TrainOptions) -> tuple[str, Ints]:
+def _split(
+    frame: pl.DataFrame, times: Floats, labels: Floats, roles: Roles, options: TrainOptions
+) -> tuple[str, Ints]:
     if options.split == "time" and not roles.time:
         raise InputError("--split time needs a time column. Name it with --time.")
     if roles.time and options.split != "random":
         return "time", splits.by_time(times, options.test_share)
     rng = np.random.default_rng(options.seed)
-    return "random", splits.at_random(labels == 1, options.test_share, rng)
+    rows = frame[[name for name in frame.columns if name != roles.id]]
+    return "random", splits.at_random(rows, labels == 1, options.test_share, rng)
 
 
 def _require_enough(labels: Floats, roles: Roles, options: TrainOptions) -> None:

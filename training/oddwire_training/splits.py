@@ -1,6 +1,7 @@
 """Which rows are kept back for the test, and the folds into which the others fall."""
 
 import numpy as np
+import polars as pl
 
 from oddwire.arrays import Flags, Floats, Ints
 
@@ -9,6 +10,8 @@ FOLDS = 4
 
 TEST = -1
 _FRAUDS_PER_TEST_SHARE = 2.5
+_MOST_COPIES = 10
+"""A row that occurs more often is a common kind of payment, which every fold should have."""
 
 
 def by_time(times: Floats, test_share: float) -> Ints:
@@ -19,13 +22,24 @@ def by_time(times: Floats, test_share: float) -> Ints:
     return folds
 
 
-def at_random(fraud: Flags, test_share: float, rng: np.random.Generator) -> Ints:
+def at_random(
+    rows: pl.DataFrame, fraud: Flags, test_share: float, rng: np.random.Generator
+) -> Ints:
     """Frauds are few, so the test gets more of them: half, beside 20% of the normal rows."""
-    folds = np.empty(len(fraud), np.int64)
+    folds, originals = np.empty(len(fraud), np.int64), _originals(rows)
+    drawn = originals == np.arange(len(fraud))
     fraud_share = max(test_share, min(0.5, test_share * _FRAUDS_PER_TEST_SHARE))
-    for rows, share in ((~fraud, test_share), (fraud, fraud_share)):
-        folds[rows] = rng.permutation(_in_turn(int(rows.sum()), share))
-    return folds
+    for kind, share in ((drawn & ~fraud, test_share), (drawn & fraud, fraud_share)):
+        folds[kind] = rng.permutation(_in_turn(int(kind.sum()), share))
+    return folds[originals]
+
+
+def _originals(rows: pl.DataFrame) -> Ints:
+    """The row that each one copies, or itself. A copy in another fold would give it away."""
+    _, first, kind, copies = np.unique(
+        rows.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.where(copies[kind] <= _MOST_COPIES, first[kind], np.arange(rows.height))
 
 
 def _in_turn(rows: int, test_share: float) -> Ints:

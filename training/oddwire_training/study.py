@@ -36,10 +36,12 @@ class Study:
         weight *= data.normal_weight(rows)
         rows, fraud = rows[kept], fraud[kept]
         # Each class is dealt again, in the same order, so that no fold is left without frauds.
-        folds = np.empty(len(rows), np.int64)
+        # A random split that is even already stands, since it keeps copies together.
+        folds = data.folds[rows]
         for group in (fraud, ~fraud):
-            rank = np.argsort(np.argsort(data.folds[rows[group]], kind="stable"))
-            folds[group] = rank * FOLDS // max(len(rank), 1)
+            if data.split == "time" or len(np.unique(folds[group])) < FOLDS:
+                rank = np.argsort(np.argsort(folds[group], kind="stable"))
+                folds[group] = rank * FOLDS // max(len(rank), 1)
         return cls(rows, data.measurements[rows], fraud, folds, weight)
 
     def at_most(self, normals: int, frauds: int, rng: np.random.Generator) -> "Study":

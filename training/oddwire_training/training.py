@@ -193,11 +193,18 @@ def _member_notes(study: Study, options: TrainOptions, data: Dataset) -> list[st
     if not data.measurer.schema.roles.label:
         return []
     if study.frauds < selection.FEWEST_FRAUDS:
-        return [f"{study.frauds} frauds are too few to choose on, so label-free defaults are used."]
+        return [f"Labels chose nothing: {_lack(study, selection.FEWEST_FRAUDS, data)}"]
     if not options.supervised:
         return []
     if study.frauds < FEWEST_FRAUDS_SUPERVISED:
-        return [f"Supervised members need {FEWEST_FRAUDS_SUPERVISED} frauds, and were left out."]
+        return [f"Supervised members were left out: {_lack(study, FEWEST_FRAUDS_SUPERVISED, data)}"]
     if options.network and not network.available():
         return ["The network was left out: it needs oddwire's 'tensorflow' extra."]
     return []
+
+
+def _lack(study: Study, needed: int, data: Dataset) -> str:
+    text = f"it takes {needed} frauds to learn from, and there are {study.frauds}."
+    if (frauds := int((data.labels == 1).sum())) >= needed:
+        text += f" With --test-share 0 there would be {frauds}."
+    return text

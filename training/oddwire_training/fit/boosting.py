@@ -24,13 +24,14 @@ def fit_boosting(
     features: Singles, columns: Ints, study: Study, seed: int
 ) -> tuple[BoostedTrees, Floats]:
     """Trees fitted on all rows, and out-of-fold scores."""
-    edges = [bin_edges(values, study.fraud) for values in features[columns]]
-    inputs = binned(features[columns], edges)
+    chosen = features[columns]
 
     def fit(held: Flags) -> BoostedTrees:
+        fraud = study.fraud[~held]
+        edges = [bin_edges(values[~held], fraud) for values in chosen]
         # A thread each: OpenMP's own spin for each other, and crawl on a busy machine.
         with threadpool_limits(1, "openmp"):
-            fitted = _classifier(seed).fit(inputs[~held], study.fraud[~held])
+            fitted = _classifier(seed).fit(binned(chosen, edges)[~held], fraud)
         return export_boosting(fitted, columns, edges)
 
     held = [study.folds == fold for fold in range(FOLDS)]

@@ -169,7 +169,10 @@ def _alerts_unlike_expected(findings: Findings) -> bool:
 
 def _what_to_try(findings: Findings) -> str:
     if findings.ranking:
-        return "Labels are the better evidence; for fraud that they miss, try more features."
+        return (
+            "This check ignores the labels, which are the better evidence. "
+            "For fraud that they miss, try more features."
+        )
     advice = "Try labels, or more features, such as the card and merchant."
     if findings.basis == "evaluation":
         return advice
