@@ -72,6 +72,7 @@ def test_numbers_are_read_to_the_last_bit(lifted):
     # As near to halfway between two floats as 17 to 20 digits can get.
     halfway = ((Decimal(x) + Decimal(np.nextafter(x, 0))) / 2 for x in floats)
     texts += [f"{x:.{17 + i % 4}g}" for i, x in enumerate(halfway)]
+    texts += [f"{x:.{i % 27}f}" for i, x in enumerate(floats / 10**6)]
     messages = [json.dumps(MESSAGE).replace("2}", f"{text}}}").encode() for text in texts]
     decoder = Decoder(SCHEMA)
     decoder.decode(messages[:99])

@@ -13,13 +13,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from oddwire.arrays import Flags, Floats, Ints, lean
-from oddwire.features.decimals import divide, read_decimal
+from oddwire.arrays import Flags, Floats, Ints, Keys, lean
+from oddwire.features.decimals import NOTES, as_float, note_decimal
 from oddwire.features.layout import Columns, Layout
 from oddwire.features.schema import Text
 
 _FIELD = re.compile(rb'\s*[{,]\s*"([^"\\]*)"\s*:\s*("(?:[^"\\]|\\.)*"|[-+.\w]+)')
-_PADDING = bytes(32)
+_PAD = 32
+_PADDING = bytes(_PAD)
 _QUOTE, _BACKSLASH, _COMMA, _ZERO, _N = b'"\\,0n'
 _NULL = int.from_bytes(b"null", "little")
 _IN_TOKEN = np.array([bool(re.match(rb"[-+.\w]", bytes([byte]))) for byte in range(256)])
@@ -62,9 +63,10 @@ class Stencil:
 
     def read(self, messages: Sequence[bytes], sizes: Ints) -> tuple[Columns, Flags] | None:
         """The columns, and which rows hold nothing yet. None if msgspec refuses some value."""
-        joined, rows, width = b"".join([*messages, _PADDING]), len(messages), len(self._texts)
+        joined = b"".join([_PADDING, *messages, _PADDING])
+        rows, width = len(messages), len(self._texts)
         numbers = np.empty((rows, len(self._layout.schema.numbers)))
-        scratch = (np.zeros(numbers.shape[1], np.int64), np.full(numbers.shape[1], np.nan))
+        scratch = (np.zeros((NOTES, numbers.shape[1]), _U), np.full(numbers.shape[1], np.nan))
         missed, others = (
             np.empty(rows, np.bool_),
             np.empty(len(joined) + 2 * rows * width, np.uint8),
@@ -92,14 +94,14 @@ def _lift(
     sizes: Ints,
     gaps: Any,
     steps: Ints,
-    digits: Ints,
+    notes: Keys,
     divisors: Floats,
     numbers: Floats,
     others: Any,
     missed: Flags,
 ) -> int:
     """`others` receives the values that are not read here, with a comma after each."""
-    end = written = _U(0)
+    end, written = _U(_PAD), _U(0)
     for row in range(len(sizes)):
         at, end, gap, row_start, fits = end, end + _U(sizes[row]), _U(0), written, True
         for step in range(len(steps)):
@@ -120,14 +122,13 @@ def _lift(
             elif may_be_null and words[at] & _U(0xFFFFFFFF) == _U(_NULL):
                 divisors[column], at = np.nan, at + _U(4)
             else:
-                digits[column], divisors[column], at = read_decimal(text, words, at)
-                fits = divisors[column] != 0
+                divisor, at = note_decimal(text, words, at, notes, _U(column))
+                divisors[_U(column)], fits = divisor, divisor != 0
                 if not fits:
                     break
-        # Apart from the reading, so that it vectorises.
         doubts = 0
-        for place in range(len(digits)):
-            numbers[row, place] = value = divide(digits[place], divisors[place])
+        for place in range(len(divisors)):
+            numbers[row, place] = value = as_float(notes, divisors, place)
             doubts += np.isnan(value) != np.isnan(divisors[place])
         missed[row] = doubts > 0 or not fits or at != end
         if missed[row]:

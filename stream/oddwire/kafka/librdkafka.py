@@ -65,8 +65,8 @@ def refusal(error: KafkaError, subject: str) -> InputError:
 class Consumer:
     def __init__(self, options: Options, group: str | None) -> None:
         own = {
-            "queued.max.messages.kbytes": 16_384,
-            "fetch.queue.backoff.ms": 10,  # the default stalls a backlog for a second
+            "queued.max.messages.kbytes": 8192,  # so that records are still cached when read
+            "fetch.queue.backoff.ms": 2,  # the default stalls a backlog for a second
             "group.id": group or "oddwire-reader",  # required, but unused without a subscription
             "enable.auto.offset.store": False,
             "on_commit": _log_failed_commit,

@@ -14,7 +14,7 @@ from oddwire.service.pipeline import Pipeline
 from oddwire.service.reloader import Reloader
 from oddwire.service.watcher import Reading, Watcher
 
-_BATCH = 2000
+_BATCH = 4000
 _POLL_S = 0.2
 _STEP_S = 0.02
 _COMMIT_S = 1.0
