@@ -88,18 +88,22 @@ def test_validation_finds_no_skill_in_labels_that_mean_nothing():
         assert average_precision(held_out, trained.study.fraud) < 0.1
 
 
-def test_copies_of_a_row_do_not_pass_for_skill():
+@pytest.mark.parametrize(("normals", "frauds"), [(5, 5), (1, 30)])
+def test_copies_of_a_row_do_not_pass_for_skill(normals, frauds):
     rng = np.random.default_rng(0)
     rows = pl.DataFrame(rng.normal(size=(1000, 12))).with_columns(is_fraud=rng.random(1000) < 0.05)
-    about = oddwire.train(pl.concat([rows] * 5).with_row_index("id")).about
-    assert about.validation.average_precision < 0.2  # no skill gives 0.05
-    assert about.test.average_precision < 0.2
+    rows = pl.concat([rows.filter(is_fraud=False)] * normals + [rows.filter("is_fraud")] * frauds)
+    about = train_frame(rows.with_row_index("id"), TrainOptions(network=False)).model.about
+    no_skill = rows["is_fraud"].mean()
+    assert about.validation.average_precision < no_skill + 0.25
+    assert about.test.average_precision < no_skill + 0.25
+    assert any("repeat another" in note for note in about.notes)
 
 
 def test_too_few_frauds_are_counted_with_the_way_to_have_more():
     rows = pl.concat([ROWS.filter(is_fraud=0), ROWS.filter(is_fraud=1).head(14)])
     notes = " ".join(oddwire.train(rows, split="random").about.notes)
-    assert "takes 10 frauds to learn from, and there are 7" in notes
+    assert "takes 10 frauds, and the rows outside the test hold 7" in notes
     assert "--test-share 0 there would be 14" in notes
 
 

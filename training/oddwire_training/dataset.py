@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddwire.arrays import Floats, Ints
+from oddwire.arrays import Flags, Floats, Ints
 from oddwire.card_numbers import masked
 from oddwire.errors import InputError
 from oddwire.features.card_state import IDLE_S
@@ -38,6 +38,8 @@ class Dataset:
     """1 for fraud, 0 for normal, NaN for unknown."""
     amounts: Floats
     ids: Sequence[Text] | None
+    copied: Flags
+    """Whether the row repeats another, apart from its id."""
     folds: Ints
     split: str
     days: float
@@ -59,7 +61,8 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
     times = times_of(frame, roles.time)
     order = time_order(times) if roles.time else None
     labels = labels_of(frame, roles.label) if roles.label else np.full(frame.height, np.nan)
-    split, folds = _split(frame, times, labels, roles, options)
+    originals = splits.originals_of(frame[[n for n in frame.columns if n != roles.id]], labels == 1)
+    split, folds = _split(times, labels, originals, roles, options)
     learn = folds != splits.TEST
     _require_enough(labels[learn], roles, options)
 
@@ -85,6 +88,7 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
         labels[rows],
         measurer.amounts(batch)[rows],
         ids if order is None else [ids[row] for row in order.tolist()],
+        (originals != np.arange(len(originals)))[rows],
         folds[rows],
         split,
         _days(times[learn]),
@@ -94,15 +98,14 @@ def prepare(frame: pl.DataFrame, roles: Roles, options: TrainOptions) -> Dataset
 
 
 def _split(
-    frame: pl.DataFrame, times: Floats, labels: Floats, roles: Roles, options: TrainOptions
+    times: Floats, labels: Floats, originals: Ints, roles: Roles, options: TrainOptions
 ) -> tuple[str, Ints]:
     if options.split == "time" and not roles.time:
         raise InputError("--split time needs a time column. Name it with --time.")
     if roles.time and options.split != "random":
         return "time", splits.by_time(times, options.test_share)
     rng = np.random.default_rng(options.seed)
-    rows = frame[[name for name in frame.columns if name != roles.id]]
-    return "random", splits.at_random(rows, labels == 1, options.test_share, rng)
+    return "random", splits.at_random(labels == 1, originals, options.test_share, rng)
 
 
 def _require_enough(labels: Floats, roles: Roles, options: TrainOptions) -> None:

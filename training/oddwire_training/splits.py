@@ -22,24 +22,24 @@ def by_time(times: Floats, test_share: float) -> Ints:
     return folds
 
 
-def at_random(
-    rows: pl.DataFrame, fraud: Flags, test_share: float, rng: np.random.Generator
-) -> Ints:
+def at_random(fraud: Flags, originals: Ints, test_share: float, rng: np.random.Generator) -> Ints:
     """Frauds are few, so the test gets more of them: half, beside 20% of the normal rows."""
-    folds, originals = np.empty(len(fraud), np.int64), _originals(rows)
-    drawn = originals == np.arange(len(fraud))
+    folds, drawn = np.empty(len(fraud), np.int64), originals == np.arange(len(fraud))
     fraud_share = max(test_share, min(0.5, test_share * _FRAUDS_PER_TEST_SHARE))
     for kind, share in ((drawn & ~fraud, test_share), (drawn & fraud, fraud_share)):
         folds[kind] = rng.permutation(_in_turn(int(kind.sum()), share))
-    return folds[originals]
+    return folds[originals]  # a copy in another fold would give its original away
 
 
-def _originals(rows: pl.DataFrame) -> Ints:
-    """The row that each one copies, or itself. A copy in another fold would give it away."""
-    _, first, kind, copies = np.unique(
+def originals_of(rows: pl.DataFrame, fraud: Flags) -> Ints:
+    """The row that each one copies, or itself."""
+    _, first, kind, counts = np.unique(
         rows.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
     )
-    return np.where(copies[kind] <= _MOST_COPIES, first[kind], np.arange(rows.height))
+    common = counts[kind] > _MOST_COPIES
+    if 2 * common[~fraud].sum() < (~fraud).sum():
+        common &= ~fraud  # where payments seldom look alike, these frauds were oversampled
+    return np.where(common, np.arange(rows.height), first[kind])
 
 
 def _in_turn(rows: int, test_share: float) -> Ints:

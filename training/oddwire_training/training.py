@@ -98,7 +98,7 @@ def train_frame(
             alert_rate_interval=interval,
             members=fitted.forms,
             left_out=data.left_out,
-            notes=(*candidates.notes, *_member_notes(study, options, data)),
+            notes=(*candidates.notes, *_copy_notes(data), *_member_notes(study, options, data)),
             validation=_quality(held_out[-1], threshold, data, study.rows, study.normal_weight),
         ),
     )
@@ -189,6 +189,16 @@ def _learnt_from(data: Dataset, study: Study) -> str:
     return text + (f"; the other {tested:,} were kept back for the test" if tested else "")
 
 
+def _copy_notes(data: Dataset) -> list[str]:
+    for noun, copied in (("rows", data.copied), ("frauds", data.copied[data.labels == 1])):
+        if copied.sum() > len(copied) / 4:
+            return [
+                f"{copied.sum():,} of {len(copied):,} {noun} repeat another. Rates and intervals "
+                "count each as new, so remove them unless they are separate payments."
+            ]
+    return []
+
+
 def _member_notes(study: Study, options: TrainOptions, data: Dataset) -> list[str]:
     if not data.measurer.schema.roles.label:
         return []
@@ -204,7 +214,7 @@ def _member_notes(study: Study, options: TrainOptions, data: Dataset) -> list[st
 
 
 def _lack(study: Study, needed: int, data: Dataset) -> str:
-    text = f"it takes {needed} frauds to learn from, and there are {study.frauds}."
-    if (frauds := int((data.labels == 1).sum())) >= needed:
+    text = f"it takes {needed} frauds, and the rows outside the test hold {study.frauds}."
+    if (frauds := int((data.labels[~data.copied] == 1).sum())) >= needed:
         text += f" With --test-share 0 there would be {frauds}."
     return text

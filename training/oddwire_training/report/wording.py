@@ -119,8 +119,8 @@ def warnings(findings: Findings) -> list[str]:
         found.append("The scores are not clearly better than chance. Try more telling features.")
     if findings.basis == "validation" and findings.ranking:
         found.append(
-            "No fraud was kept back for a test. The validation rows also chose the features, "
-            "weights and threshold, so these figures lean high."
+            "No fraud was kept back for a test. Whatever training chose, it chose on these "
+            "validation rows, so the figures lean high."
         )
     if findings.basis == "test" and _alerts_unlike_expected(findings):
         found.append(
