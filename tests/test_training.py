@@ -95,8 +95,8 @@ def test_copies_of_a_row_do_not_pass_for_skill(normals, frauds):
     rows = pl.concat([rows.filter(is_fraud=False)] * normals + [rows.filter("is_fraud")] * frauds)
     about = train_frame(rows.with_row_index("id"), TrainOptions(network=False)).model.about
     no_skill = rows["is_fraud"].mean()
-    assert about.validation.average_precision < no_skill + 0.25
-    assert about.test.average_precision < no_skill + 0.25
+    assert about.validation.average_precision < no_skill + 0.15
+    assert about.test.average_precision < no_skill + 0.15
     assert any("repeat another" in note for note in about.notes)
 
 

@@ -36,7 +36,7 @@ class Study:
         weight *= data.normal_weight(rows)
         rows, fraud = rows[kept], fraud[kept]
         # Each class is dealt again, in the same order, so that no fold is left without frauds.
-        # A random split that is even already stands, since it keeps copies together.
+        # A random split that has it in every fold stands, since that keeps copies together.
         folds = data.folds[rows]
         for group in (fraud, ~fraud):
             if data.split == "time" or len(np.unique(folds[group])) < FOLDS:
