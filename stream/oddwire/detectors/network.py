@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from oddwire.arrays import Floats, Ints, Singles, kernel
-from oddwire.detectors.linear import BLOCK, affine, load_block
+from oddwire.detectors.lanes import LANES, fill_block, new_block
+from oddwire.detectors.linear import affine
 
 INPUT_LIMIT = 12.0
 """Inputs are clipped to this, in training too: a network's answer far outside is arbitrary."""
@@ -41,19 +42,17 @@ class Network(msgspec.Struct, frozen=True, dict=True, tag="network"):
 def _mean_logit(features: Singles, columns: Ints, stacked: Any) -> Floats:
     weights1, bias1, weights2, bias2, weights3, bias3 = stacked
     logits = np.zeros(features.shape[1])
-    block = np.empty((len(columns), BLOCK), np.float32)
-    first = np.empty((bias1.shape[1], BLOCK), np.float32)
-    second = np.empty((bias2.shape[1], BLOCK), np.float32)
-    last = np.empty((1, BLOCK), np.float32)
-    for start in range(0, features.shape[1], BLOCK):
-        rows = load_block(features, columns, start, block)
+    block, last = new_block(len(columns)), new_block(1)
+    first, second = new_block(bias1.shape[1]), new_block(bias2.shape[1])
+    for start in range(0, features.shape[1], LANES):
+        rows = fill_block(features, columns, start, block)
         _clip(block, rows, np.float32(-INPUT_LIMIT), np.float32(INPUT_LIMIT))
         for fold in range(len(bias1)):
-            affine(block, rows, weights1[fold], bias1[fold], first)
+            affine(block, weights1[fold], bias1[fold], first)
             _clip(first, rows, np.float32(0), np.float32(np.inf))
-            affine(first, rows, weights2[fold], bias2[fold], second)
+            affine(first, weights2[fold], bias2[fold], second)
             _clip(second, rows, np.float32(0), np.float32(np.inf))
-            affine(second, rows, weights3[fold], bias3[fold], last)
+            affine(second, weights3[fold], bias3[fold], last)
             for row in range(rows):
                 logits[np.uint64(start) + row] += last[0, row]
     return logits / len(bias1)

@@ -1,63 +1,116 @@
-"""The sum of many decision trees, walked without a branch."""
+"""The sum of many decision trees.
+
+A few transactions walk down each tree. For more, it is quicker to test every fork for a whole block
+of them at once, from the leaves up. Both add the same leaves in the same order.
+"""
+
+import math
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
-from oddwire.arrays import Floats, Ints, Singles, kernel
-from oddwire.detectors.linear import BLOCK, load_block
+from oddwire.arrays import Floats, Ints, Records, Singles, kernel
+from oddwire.detectors.lanes import LANES, fill_block, if_above, load, new_block, spread, store
 
-MIN_DEPTH = 3
+PLACE_UNIT = 128
+
+_WORTH_A_BLOCK = 6
+_LEFT_FORKS, _RIGHT_FORKS = 1, 2
+_FORK = np.dtype(
+    [("place", "u2"), ("kind", "u2"), ("threshold", "f4"), ("left", "f4"), ("right", "f4")]
+)
+"""`left` and `right` are leaves, unless `kind` says that a side forks again."""
 
 
-class Trees(msgspec.Struct, frozen=True):
+class Trees(msgspec.Struct, frozen=True, dict=True):
     """Trees padded to one depth, a row each. Node 1 is the root; n has children 2n and 2n + 1."""
 
     columns: np.ndarray
     places: np.ndarray
-    """Which of `columns` each node tests, times BLOCK: where that feature starts in a block."""
+    """Which of `columns` each node tests, times PLACE_UNIT."""
     thresholds: np.ndarray
     """A value above it goes right."""
     leaves: np.ndarray
 
+    @cached_property
+    def _forks(self) -> tuple[Records, Ints]:
+        return _real_forks(self.places, self.thresholds, self.leaves)
+
     def total(self, features: Singles) -> Floats:
-        return _total(features, self.columns, self.places, self.thresholds, self.leaves)
+        if features.shape[1] < _WORTH_A_BLOCK:
+            return _walk(features, self.columns, self.places, self.thresholds, self.leaves)
+        return _sweep(features, self.columns, *self._forks, self.leaves.shape[1])
 
 
 @kernel
-def _total(
+def _walk(
     features: Singles, columns: Ints, places: np.ndarray, thresholds: Singles, leaves: Singles
 ) -> Floats:
-    totals = np.zeros(features.shape[1])
-    block = np.empty((len(columns), BLOCK), np.float32)
-    x = block.ravel()
-    nodes = np.empty(BLOCK, np.uint32)
-    width = np.uint64(leaves.shape[1])
-    for start in range(0, features.shape[1], BLOCK):
-        rows = load_block(features, columns, start, block)
-        for tree in range(len(leaves)):
-            # The top three levels are tested whole, which vectorises; walking them does not.
-            p1, p2, p3 = places[tree, 1], places[tree, 2], places[tree, 3]
-            p4, p5, p6, p7 = places[tree, 4], places[tree, 5], places[tree, 6], places[tree, 7]
-            t1, t2, t3 = thresholds[tree, 1], thresholds[tree, 2], thresholds[tree, 3]
-            t4, t5 = thresholds[tree, 4], thresholds[tree, 5]
-            t6, t7 = thresholds[tree, 6], thresholds[tree, 7]
-            for row in range(rows):
-                first, at2, at3 = x[p1 + row] > t1, x[p2 + row] > t2, x[p3 + row] > t3
-                left = _pick(at2, x[p5 + row] > t5, x[p4 + row] > t4)
-                right = _pick(at3, x[p7 + row] > t7, x[p6 + row] > t6)
-                nodes[row] = 8 + 4 * first + 2 * _pick(first, at3, at2) + _pick(first, right, left)
-            reached = 1 << MIN_DEPTH
-            while reached < leaves.shape[1]:
-                reached *= 2
-                for row in range(rows):
-                    node = nodes[row]
-                    goes_right = x[places[tree, node] + row] > thresholds[tree, node]
-                    nodes[row] = node + node + np.uint32(goes_right)
-            for row in range(rows):
-                totals[np.uint64(start) + row] += leaves[tree, nodes[row] - width]
+    totals, (trees, width) = np.zeros(features.shape[1]), leaves.shape
+    nodes = np.empty(trees, np.uint64)
+    for row in range(len(totals)):
+        # A level of every tree at a time, so that their waits for memory overlap.
+        nodes[:] = 1
+        for _ in range(_depth(width)):
+            for tree, node in enumerate(nodes):
+                value = features[np.uint64(columns[places[tree, node] // PLACE_UNIT]), row]
+                nodes[tree] = node + node + np.uint64(value > thresholds[tree, node])
+        for tree, node in enumerate(nodes):
+            totals[row] += leaves[tree, node - np.uint64(width)]
     return totals
 
 
 @kernel
-def _pick(condition: bool, if_true: bool, if_false: bool) -> bool:
-    return (condition & if_true) | ((not condition) & if_false)
+def _real_forks(places: np.ndarray, thresholds: Singles, leaves: Singles) -> tuple[Records, Ints]:
+    """The nodes that are not padding, each after its children, and where each tree's end."""
+    (trees, width), count = leaves.shape, 0
+    forks, ends = np.empty(leaves.size, _FORK), np.empty(trees, np.int64)
+    values = np.empty(2 * width, np.float32)  # of all the leaves below a node; NaN if they differ
+    for tree in range(trees):
+        values[width:] = leaves[tree]
+        for node in range(width, 2 * width):
+            while node > 1 and node % 2:
+                left, right, node = values[node - 1], values[node], node // 2
+                values[node] = left if left == right and node > 1 else np.nan
+                if np.isnan(values[node]):
+                    fork, count = forks[count], count + 1
+                    fork["place"] = places[tree, node] // PLACE_UNIT
+                    fork["kind"] = _LEFT_FORKS * np.isnan(left) + _RIGHT_FORKS * np.isnan(right)
+                    fork["threshold"] = thresholds[tree, node]
+                    fork["left"], fork["right"] = left, right
+        ends[tree] = count
+    return forks[:count].copy(), ends
+
+
+@kernel
+def _sweep(features: Singles, columns: Ints, forks: Records, ends: Ints, width: int) -> Floats:
+    totals = np.zeros(features.shape[1])
+    block, waiting = new_block(len(columns)), new_block(_depth(width))
+    for start in range(0, features.shape[1], LANES):
+        rows, first = fill_block(features, columns, start, block), 0
+        for end in ends:
+            leaf, depth = spread(0), 0  # that each transaction reaches below the last fork
+            for fork in forks[first:end]:
+                value, bar = load(block, fork["place"]), spread(fork["threshold"])
+                if fork["kind"] == _LEFT_FORKS:
+                    leaf = if_above(value, bar, spread(fork["right"]), leaf)
+                elif fork["kind"] == _RIGHT_FORKS:
+                    leaf = if_above(value, bar, leaf, spread(fork["left"]))
+                elif fork["kind"]:
+                    depth -= 1
+                    leaf = if_above(value, bar, leaf, load(waiting, depth))
+                else:
+                    store(waiting, depth, leaf)
+                    depth += 1
+                    leaf = if_above(value, bar, spread(fork["right"]), spread(fork["left"]))
+            store(waiting, 0, leaf)
+            for row in range(rows):
+                totals[np.uint64(start) + row] += waiting[0, row]
+            first = end
+    return totals
+
+
+@kernel
+def _depth(width: int) -> int:
+    return round(math.log2(width))

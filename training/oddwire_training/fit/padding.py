@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddwire.arrays import Floats, Ints
-from oddwire.detectors.linear import BLOCK
-from oddwire.detectors.trees import MIN_DEPTH, Trees
+from oddwire.detectors.trees import PLACE_UNIT, Trees
 
 
 class Nodes(NamedTuple):
@@ -21,7 +20,7 @@ class Nodes(NamedTuple):
 
 
 def padded(trees: Sequence[Nodes], depth: int, columns: Ints) -> Trees:
-    depth = max(depth, MIN_DEPTH)
+    depth = max(depth, 1)
     places = np.zeros((len(trees), 2**depth), np.uint32)
     thresholds = np.zeros(places.shape, np.float32)
     leaves = np.zeros(places.shape, np.float32)
@@ -29,7 +28,7 @@ def padded(trees: Sequence[Nodes], depth: int, columns: Ints) -> Trees:
         level = np.zeros(1, np.int64)
         for _ in range(depth):
             here = slice(len(level), 2 * len(level))
-            places[row, here] = np.maximum(tree.feature[level], 0) * BLOCK
+            places[row, here] = np.maximum(tree.feature[level], 0) * PLACE_UNIT
             thresholds[row, here] = _rounded_down(tree.threshold[level])
             level = np.column_stack([tree.left[level], tree.right[level]]).ravel()
         leaves[row] = tree.value[level]
