@@ -35,7 +35,7 @@ class Plan:
 
 
 class Messages(NamedTuple):
-    values: list[bytes]
+    values: pl.Series
     keys: list[bytes | None]
     times: Floats
     labels: Labels
@@ -50,7 +50,7 @@ def encode(rows: pl.DataFrame, plan: Plan) -> Messages:
     if roles.label and plan.parts != "transactions":
         labels = _labels(rows, rows[id_column], times, labels_of(rows, roles.label), plan)
     if plan.parts == "labels":
-        return Messages([], [], times, labels)
+        return Messages(pl.Series([], dtype=pl.Binary), [], times, labels)
     values = _as_json(rows.drop(ROW, roles.label or ROW, strict=False))
     return Messages(values, _keys(rows, roles.card), times, labels)
 
@@ -65,12 +65,12 @@ def _labels(
     wanted = labels == 1 if plan.fraud_labels_only else ~np.isnan(labels)
     wanted &= ids.is_not_null().to_numpy()
     frame = pl.DataFrame(fields, nan_to_null=True).filter(wanted)
-    return np.nan_to_num(due[wanted], nan=np.inf), _as_json(frame)
+    return np.nan_to_num(due[wanted], nan=np.inf), _as_json(frame).to_list()
 
 
-def _as_json(rows: pl.DataFrame) -> list[bytes]:
+def _as_json(rows: pl.DataFrame) -> pl.Series:
     spelled = rows.with_columns(pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
-    return spelled.to_struct().struct.json_encode().cast(pl.Binary).to_list()
+    return spelled.to_struct().struct.json_encode().cast(pl.Binary)
 
 
 def _keys(rows: pl.DataFrame, card: str | None) -> list[bytes | None]:

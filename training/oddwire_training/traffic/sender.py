@@ -17,8 +17,8 @@ from oddwire_training.traffic.encoding import Labels, Plan, encode
 _NEW_TOPIC_PARTITIONS = 4
 _MOST_UNACKNOWLEDGED = 50_000
 _PATIENCE_S = 60.0
-_SLICE = 8192
-"""Rows encoded at a time, so that their messages are still in the cache when they are sent."""
+_SLICE, _STEP = 32_768, 512
+"""Rows encoded and sent at a time. Sending holds the GIL, which encoding needs between calls."""
 
 
 class Sender:
@@ -37,7 +37,7 @@ class Sender:
     ) -> bool:
         """Send rows that are in time order. False if `go_on`, which may also wait, said to stop."""
         plan = self._plan
-        step = max(round(plan.rate / 500), 1) if plan.rate else _SLICE
+        step = max(round(plan.rate / 500), 1) if plan.rate else _STEP
         slices = (rows for chunk in chunks for rows in chunk.iter_slices(_SLICE))
         for values, keys, times, labels in ahead(encode(rows, plan) for rows in slices):
             self._waiting.append(labels)
@@ -47,10 +47,11 @@ class Sender:
                 if not go_on():
                     return False
                 some = slice(start, start + step)
-                self._pace(len(values[some]))
+                messages = values[some].to_list()
+                self._pace(len(messages))
                 self._release(times[some][-1])
-                self._produce(self._topics.topic, values[some], keys[some])
-                self.transactions += len(values[some])
+                self._produce(self._topics.topic, messages, keys[some])
+                self.transactions += len(messages)
         return True
 
     def finish(self, *, remaining_labels: bool = True) -> None:
