@@ -99,9 +99,23 @@ class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self.listener.lost()
 
 
+def _notice_every_fetch(fetcher: Any) -> None:
+    """If a fetch comes back just as a poll begins, kafka-python 3.0 forgets it, and waits for
+    100 ms or more with the records in hand. So it is remembered until they are taken.
+    """
+    forget = fetcher._clean_done_fetch_futures
+
+    async def forget_if_taken() -> None:
+        if not fetcher._completed_fetches:
+            await forget()
+
+    fetcher._clean_done_fetch_futures = forget_if_taken
+
+
 class Consumer:
     def __init__(self, options: Options, group: str | None) -> None:
         self._client = _make(kafka.KafkaConsumer, options, group_id=group)
+        _notice_every_fetch(self._client._fetcher)
         self._subject = f"group {group} or its topics" if group else "a topic"
         self._rebalances: _Rebalances | None = None
         self._unconfirmed: dict[Any, Any] = {}

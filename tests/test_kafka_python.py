@@ -1,4 +1,4 @@
-"""Batches that oddwire splits for kafka-python, against those that the two clients parse."""
+"""Where oddwire reaches into kafka-python: its fetches, and the batches that are split for it."""
 
 import random
 from contextlib import closing
@@ -57,6 +57,24 @@ def test_records_arrive_whole_from_the_middle_of_a_batch(real_stage, client, clo
     consumer.close(5)
     assert arrived == expected[17:]
     assert positions == {(stage.input, 0): 220}
+
+
+def test_a_fetch_that_comes_back_as_a_poll_begins_is_not_left_waiting(real_stage, monkeypatch):
+    stage = real_stage.create(partitions=1)
+    slow = Connection(brokers=stage.brokers, kafka=("fetch.wait.max.ms=20000",))
+    consumer, send_fetches = Cluster(slow).consumer(), Fetcher.send_fetches
+    consumer.assign({(stage.input, 0): 0})
+    until(lambda: not consumer.poll(0.1, 1) and consumer._client._fetcher._fetch_futures)
+
+    def overtaken(fetcher):
+        stage.send([b"just in time"])
+        until(lambda: fetcher._completed_fetches)
+        return send_fetches(fetcher)
+
+    monkeypatch.setattr(Fetcher, "send_fetches", overtaken)
+    arrived = consumer.poll(0, 1).values
+    consumer.close(1)
+    assert arrived == [b"just in time"]
 
 
 def fetched(rng, magic, first_offset):
