@@ -13,6 +13,7 @@ from oddwire.kafka import kafka_python, librdkafka
 from oddwire.kafka.interface import Failure, Receipt
 from oddwire.service import card_saves
 from oddwire.service.card_store import CardStore
+from oddwire.service.outbox import Outbox
 from oddwire.service.pipeline import Pipeline
 from oddwire.service.service import Service
 
@@ -31,7 +32,7 @@ def die():
 
 
 def die_before_publishing():
-    wrap(Pipeline, "_publish", lambda *_: die())
+    wrap(Outbox, "send", lambda *_: die())
 
 
 def die_before_committing():

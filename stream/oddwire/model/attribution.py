@@ -62,6 +62,7 @@ def top_shares(
         total = effects.sum()
         for rank in range(top.shape[1]):
             place = int(effects.argmax())
-            top[row, rank], shares[row, rank] = owners[leaders[row, place]], effects[place] / total
+            top[row, rank] = owners[leaders[row, place]]
+            shares[row, rank] = np.floor(effects[place] / total * 1000) / 1000
             effects[place] = -1.0
-    return top, np.floor(shares * 1000) / 1000
+    return top, shares

@@ -24,7 +24,7 @@ class AlertMaker:
 
     def make(
         self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints
-    ) -> Iterator[Alert]:
+    ) -> Iterator[tuple[int, Alert]]:
         """The three arguments run in parallel. `rows` are those that alert."""
         model, ids, cards = self._model, transactions.ids, transactions.cards
         explained = self._explainer.explain(transactions, scores.measurements, rows)
@@ -33,7 +33,7 @@ class AlertMaker:
             source = Source(self._topic, batch.partitions.item(row), batch.offsets.item(row))
             given_id, time_s = ids[row] if ids else None, transactions.times.item(row)
             shown_s = time_s if time_s == time_s else batch.timestamps_ms.item(row) / 1000
-            yield Alert(
+            alert = Alert(
                 alert_id=_alert_id(given_id, time_s, source),
                 transaction_id=_publishable(given_id, cards[row]) if cards else given_id,
                 time=show_time(shown_s),
@@ -45,6 +45,7 @@ class AlertMaker:
                 model=model.version,
                 source=source,
             )
+            yield row, alert
 
     def _fired(self, scores: list[float]) -> list[str]:
         """Those that would have alerted alone, or else the one that came closest."""

@@ -46,7 +46,7 @@ class Recent:
         self.model = model
         width = len(model.sources) + 1
         rows = max(min(DRIFT_ROWS, _MOST_DRIFT_CELLS // width), 2 * FEWEST_DRIFT_ROWS)
-        self._ring = np.zeros((rows, width))
+        self._ring = np.full((rows, width), np.nan)  # so that no message waits for a page of it
         self._written = 0
         self._rows = self._alerts = 0.0
 

@@ -1,7 +1,7 @@
 """One batch, from bytes to alerts and dead letters in the outbox."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,7 +24,7 @@ from oddwire.service.outbox import Outbox, dead_letter
 from oddwire.settings import Topics
 
 _SAMPLE = 20
-_REHEARSE_S = 0.005
+_REHEARSE_S = 0.002
 _QUIET_ROWS = 16
 _FIRST = np.zeros(1, np.int64)
 
@@ -74,7 +74,8 @@ class Pipeline:
         self.checkpoint.keying.check_moves(moved)
         (rows,) = scores.alert.nonzero()
         if len(rows):
-            self._publish(batch, transactions, scores, rows)
+            for record in self._alerts(batch, transactions, scores, rows):
+                self.outbox.send(record)
         times = event_times(transactions.times, batch.timestamps_ms)
         self.checkpoint.partitions.saw(batch.partitions, times)
         if len(rows) and (ids := transactions.ids):
@@ -83,18 +84,17 @@ class Pipeline:
         self.good_messages = batch.values[:_SAMPLE]
         if began > self._rehearse_s and not len(rows) and len(batch) < _QUIET_ROWS:
             # Alerts are rare, so their code would drop out of the processor's caches. Making one
-            # and throwing it away takes 2% of a core, and gets real ones out a tenth sooner.
+            # and throwing it away takes up to 3% of a core, and gets real ones out a tenth sooner.
             self._rehearse_s = began + _REHEARSE_S
-            msgspec.json.encode(next(self.loaded.alerts.make(batch, transactions, scores, _FIRST)))
+            next(self._alerts(batch, transactions, scores, _FIRST))
 
-    def _publish(
+    def _alerts(
         self, batch: Batch, transactions: Transactions, scores: Scores, rows: Ints
-    ) -> None:
-        alerts = self.loaded.alerts.make(batch, transactions, scores, rows)
-        for alert, row in zip(alerts, rows.tolist(), strict=True):
+    ) -> Iterator[Outgoing]:
+        for row, alert in self.loaded.alerts.make(batch, transactions, scores, rows):
             counted = partial(self.metrics.alert, alert.fired, batch.timestamps_ms.item(row))
             value, key = msgspec.json.encode(alert), alert.alert_id.encode()
-            self.outbox.send(Outgoing(self.topics.alerts_topic, value, key, note=counted))
+            yield Outgoing(self.topics.alerts_topic, value, key, note=counted)
 
     def _reject(self, batch: Batch, rejects: Rejects) -> None:
         for i, why in rejects.items():
