@@ -33,6 +33,8 @@ _CANNOT_MEND = (
     KafkaError._NOT_IMPLEMENTED,
     KafkaError._FATAL,
 )
+_CACHED_BYTES, _FEWEST_WORTH_A_BATCH = 600_000, 500
+"""A batch that stays in the processor's cache is decoded sooner."""
 
 _Client = TypeVar("_Client")
 
@@ -102,7 +104,8 @@ class Consumer:
         if first is None:
             return NOTHING
         revocations = self._revocations
-        messages = self._client.consume(limit - 1, 0)
+        wanted = max(_CACHED_BYTES // (len(first) + 1), _FEWEST_WORTH_A_BATCH)
+        messages = self._client.consume(min(wanted, limit) - 1, 0)
         if revocations == self._revocations:
             messages.insert(0, first)
         elif not self._owns:
