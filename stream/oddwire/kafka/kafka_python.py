@@ -31,6 +31,7 @@ _DENIED = (errors.AuthorizationError, errors.SaslAuthenticationFailedError)
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _FOREVER_MS = 2**31 - 1
 _JOIN_MS = 1000
+_HEAD_START_S = 0.0003
 _TOPIC, _PARTITION, _OFFSET, _TIMESTAMP, _KEY, _VALUE = map(itemgetter, (0, 1, 3, 4, 6, 7))
 
 
@@ -196,7 +197,7 @@ def _log_failed_commit(_: object, outcome: object) -> None:
 
 class Producer:
     def __init__(self, options: Options, bulk: bool) -> None:
-        self._bulk = bulk
+        self._bulk, self._just_sent = bulk, False
         # With idempotence, one rejected batch would make every later send fail.
         own = {"enable_idempotence": False, "delivery_timeout_ms": _FOREVER_MS}
         self._client = _make(kafka.KafkaProducer, options, max_block_ms=2000, **own)
@@ -212,6 +213,7 @@ class Producer:
         try:
             sent = self._client.send(topic, value, key, headers, partition)
             sent.add_both(partial(self._report, record))
+            self._just_sent = not self._bulk
         except errors.KafkaTimeoutError:
             self._unsent.append(record)
         except errors.KafkaError as error:
@@ -222,6 +224,9 @@ class Producer:
             self.send(Outgoing(topic, value, key))
 
     def receipts(self) -> list[Receipt]:
+        if self._just_sent:  # or the client's sending thread would wait for the GIL behind a poll
+            self._just_sent = False
+            time.sleep(_HEAD_START_S)
         return [self._receipts.popleft() for _ in range(len(self._receipts))]
 
     def wait(self, timeout_s: float) -> bool:
