@@ -59,22 +59,27 @@ def test_records_arrive_whole_from_the_middle_of_a_batch(real_stage, client, clo
     assert positions == {(stage.input, 0): 220}
 
 
-def test_a_fetch_that_comes_back_as_a_poll_begins_is_not_left_waiting(real_stage, monkeypatch):
-    stage = real_stage.create(partitions=1)
+def test_a_fetch_that_comes_back_as_a_poll_begins_holds_nothing_up(real_stage, monkeypatch):
+    stage = real_stage.create(partitions=2)
     slow = Connection(brokers=stage.brokers, kafka=("fetch.wait.max.ms=20000",))
     consumer, send_fetches = Cluster(slow).consumer(), Fetcher.send_fetches
-    consumer.assign({(stage.input, 0): 0})
-    until(lambda: not consumer.poll(0.1, 1) and consumer._client._fetcher._fetch_futures)
+    consumer.assign({(stage.input, 0): 0, (stage.input, 1): 0})
+    stage.send([b"first"], partition=0)  # after which, an answer leaves out idle partitions
+    until(lambda: consumer.poll(1, 1))
+    assert not consumer.poll(0.1, 1)
 
     def overtaken(fetcher):
-        stage.send([b"just in time"])
+        stage.send([b"just in time"], partition=0)
         until(lambda: fetcher._completed_fetches)
         return send_fetches(fetcher)
 
     monkeypatch.setattr(Fetcher, "send_fetches", overtaken)
-    arrived = consumer.poll(0, 1).values
+    arrived = [*consumer.poll(0, 1).values]
+    monkeypatch.undo()
+    stage.send([b"next"], partition=0)
+    arrived += consumer.poll(10, 1).values
     consumer.close(1)
-    assert arrived == [b"just in time"]
+    assert arrived == [b"just in time", b"next"]
 
 
 def fetched(rng, magic, first_offset):

@@ -100,23 +100,22 @@ class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self.listener.lost()
 
 
-def _notice_every_fetch(fetcher: Any) -> None:
-    """If a fetch comes back just as a poll begins, kafka-python 3.0 forgets it, and waits for
-    100 ms or more with the records in hand. So it is remembered until they are taken.
+def _take_before_fetching(fetcher: Any) -> None:
+    """If a fetch comes back just as a poll begins, kafka-python 3.0 overlooks it. It then sleeps,
+    or fetches only the other partitions, which holds up these for as long as the broker waits.
     """
-    forget = fetcher._clean_done_fetch_futures
+    send = fetcher._send_fetches_async
 
-    async def forget_if_taken() -> None:
-        if not fetcher._completed_fetches:
-            await forget()
+    async def send_if_all_taken() -> object:
+        return [] if fetcher._completed_fetches else await send()
 
-    fetcher._clean_done_fetch_futures = forget_if_taken
+    fetcher._send_fetches_async = send_if_all_taken
 
 
 class Consumer:
     def __init__(self, options: Options, group: str | None) -> None:
         self._client = _make(kafka.KafkaConsumer, options, group_id=group)
-        _notice_every_fetch(self._client._fetcher)
+        _take_before_fetching(self._client._fetcher)
         self._subject = f"group {group} or its topics" if group else "a topic"
         self._rebalances: _Rebalances | None = None
         self._unconfirmed: dict[Any, Any] = {}
