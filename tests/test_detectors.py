@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest
 
 from oddwire.detectors import Detector
+from oddwire.detectors.trees import PLACE_UNIT, Trees
 from oddwire.features.encoder import LIMIT
 from oddwire.model.file import read_file, write_file
 from oddwire_training.fit import network
@@ -105,6 +106,25 @@ def test_a_score_does_not_depend_on_the_batch(fitted):
     parts = [detector.score(part.copy()) for part in np.split(FEATURES, cuts, axis=1)]
     assert np.array_equal(np.concatenate(parts), whole)
     assert len(detector.score(FEATURES[:, :0].copy())) == 0
+
+
+@pytest.mark.parametrize("depth", range(1, 10))
+def test_any_trees_give_the_leaves_that_a_descent_reaches(depth):
+    """With few distinct numbers, values tie with thresholds and whole subtrees have one leaf."""
+    rng, shape = np.random.default_rng(depth), (20, 2**depth)
+    features, thresholds = (rng.integers(3, size=s).astype(np.float32) for s in ((12, 150), shape))
+    leaves = (rng.random(shape) < rng.random((20, 1)) ** 3).astype(np.float32)
+    leaves[0], places = np.arange(2**depth), rng.integers(7, size=shape, dtype=np.uint32)
+    trees = Trees(COLUMNS, places * PLACE_UNIT, thresholds, leaves)
+
+    tree, nodes = np.arange(20)[:, None], np.ones((20, 150), int)
+    for _ in range(depth):
+        values = features[COLUMNS[places[tree, nodes]], np.arange(150)]
+        nodes = 2 * nodes + (values > thresholds[tree, nodes])
+    expected = leaves[tree, nodes - 2**depth].sum(axis=0)
+
+    for rows in (1, 5, 6, 64, 65, 150):
+        assert np.array_equal(trees.total(features[:, :rows].copy()), expected[:rows])
 
 
 def test_it_is_pure_and_finite_at_the_limits(fitted):

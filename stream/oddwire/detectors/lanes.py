@@ -37,6 +37,7 @@ def new_block(height: int) -> Singles:
 @kernel
 def fill_block(features: Singles, columns: Ints, start: int, block: Singles) -> np.uint64:
     """Copy some features of the next transactions, and return how many transactions there are."""
+    # Unsigned, so that Numba leaves out its check for negative indices, and can vectorise.
     first, rows = np.uint64(start), np.uint64(min(LANES, features.shape[1] - start))
     for place, column in enumerate(columns):
         for row in range(rows):
@@ -50,6 +51,8 @@ def _row(context: Any, builder: Any, block: Any, place: Any) -> Any:
 
 
 def _load(_: Any, block: Any, place: Any) -> Any:
+    """`block[place]`."""
+
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
         return builder.load(_row(context, builder, *given), align=4)
 
@@ -57,6 +60,8 @@ def _load(_: Any, block: Any, place: Any) -> Any:
 
 
 def _store(_: Any, block: Any, place: Any, lanes: Any) -> Any:
+    """`block[place] = lanes`."""
+
     def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
         builder.store(given[2], _row(context, builder, *given[:2]), align=4)
 
@@ -64,6 +69,8 @@ def _store(_: Any, block: Any, place: Any, lanes: Any) -> Any:
 
 
 def _spread(_: Any, number: Any) -> Any:
+    """The same number in every lane."""
+
     def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), given[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
@@ -72,6 +79,8 @@ def _spread(_: Any, number: Any) -> Any:
 
 
 def _if_above(_: Any, value: Any, bar: Any, then: Any, otherwise: Any) -> Any:
+    """`np.where(value > bar, then, otherwise)`."""
+
     def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *given[:2]), *given[2:])
 
@@ -79,6 +88,8 @@ def _if_above(_: Any, value: Any, bar: Any, then: Any, otherwise: Any) -> Any:
 
 
 def _add_product(_: Any, total: Any, factor: Any, value: Any) -> Any:
+    """`total + factor * value`."""
+
     def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
         return builder.fadd(given[0], builder.fmul(*given[1:]))
 

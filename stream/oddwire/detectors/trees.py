@@ -14,6 +14,7 @@ from oddwire.arrays import Floats, Ints, Records, Singles, kernel
 from oddwire.detectors.lanes import LANES, fill_block, if_above, load, new_block, spread, store
 
 PLACE_UNIT = 128
+"""Fixed by the format of model files."""
 
 _WORTH_A_BLOCK = 6
 _LEFT_FORKS, _RIGHT_FORKS = 1, 2
@@ -63,7 +64,7 @@ def _walk(
 
 @kernel
 def _real_forks(places: np.ndarray, thresholds: Singles, leaves: Singles) -> tuple[Records, Ints]:
-    """The nodes that are not padding, each after its children, and where each tree's end."""
+    """The nodes that are not padding, each after its children, and where each tree's stop."""
     (trees, width), count = leaves.shape, 0
     forks, ends = np.empty(leaves.size, _FORK), np.empty(trees, np.int64)
     values = np.empty(2 * width, np.float32)  # of all the leaves below a node; NaN if they differ
