@@ -8,6 +8,9 @@ import numpy as np
 from oddwire.arrays import Floats, Ints
 from oddwire.detectors.trees import PLACE_UNIT, Trees
 
+_LEAST_DEPTH = 3
+"""Fixed by the format of model files."""
+
 
 class Nodes(NamedTuple):
     """One tree, its root first. A leaf is its own left and right child."""
@@ -20,7 +23,7 @@ class Nodes(NamedTuple):
 
 
 def padded(trees: Sequence[Nodes], depth: int, columns: Ints) -> Trees:
-    depth = max(depth, 1)
+    depth = max(depth, _LEAST_DEPTH)
     places = np.zeros((len(trees), 2**depth), np.uint32)
     thresholds = np.zeros(places.shape, np.float32)
     leaves = np.zeros(places.shape, np.float32)
