@@ -1,8 +1,9 @@
 """From features to a raw score. Detectors are plain arrays and kernels; training fits them.
 
-Every detector keeps one contract: `score(features)` takes a row per feature and a column per
-transaction, changes nothing, and returns one finite number per transaction. Higher is more
-anomalous, and a transaction's score does not depend on its neighbours.
+A detector holds what is stored, and gives a `formula()` that scores. All keep one contract:
+`score(features)` takes a row per feature and a column per transaction, changes nothing, and returns
+one finite number per transaction. Higher is more anomalous, and a transaction's score does not
+depend on its neighbours.
 """
 
 from oddwire.detectors.boosted_trees import BoostedTrees

@@ -1,15 +1,13 @@
 """Gradient-boosted trees, trained on labels."""
 
-import msgspec
-
-from oddwire.arrays import Floats, Singles
-from oddwire.detectors.trees import Trees
+from oddwire.detectors.formula import BaseDetector
+from oddwire.detectors.trees import LeafSum, Trees
 
 
-class BoostedTrees(msgspec.Struct, frozen=True, tag="boosted_trees"):
+class BoostedTrees(BaseDetector, frozen=True, tag="boosted_trees"):
     trees: Trees
     baseline: float
 
-    def score(self, features: Singles) -> Floats:
+    def formula(self) -> LeafSum:
         """The log odds of fraud."""
-        return self.trees.total(features) + self.baseline
+        return self.trees.formula(self.baseline)

@@ -1,13 +1,12 @@
 """How unlikely a transaction is under one normal distribution."""
 
-import msgspec
 import numpy as np
 
-from oddwire.arrays import Floats, Singles
-from oddwire.detectors.linear import squared_length
+from oddwire.detectors.formula import BaseDetector
+from oddwire.detectors.linear import SquaredLength
 
 
-class Gaussian(msgspec.Struct, frozen=True, tag="gaussian"):
+class Gaussian(BaseDetector, frozen=True, tag="gaussian"):
     columns: np.ndarray
     whitening: np.ndarray
     """The inverse of the covariance's Cholesky factor. Diagonal in the per-feature form."""
@@ -15,8 +14,6 @@ class Gaussian(msgspec.Struct, frozen=True, tag="gaussian"):
     """`-whitening @ mean`."""
     log_normaliser: float
 
-    def score(self, features: Singles) -> Floats:
+    def formula(self) -> SquaredLength:
         """The negative log density: half the squared Mahalanobis distance, and a constant."""
-        return squared_length(
-            features, self.columns, self.whitening, self.bias, 0.5, self.log_normaliser
-        )
+        return SquaredLength(self.columns, self.whitening, self.bias, 0.5, self.log_normaliser)

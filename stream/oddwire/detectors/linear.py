@@ -3,6 +3,8 @@
 BLAS would round a row differently depending on the size of its batch; these loops never do.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oddwire.arrays import Floats, Ints, Singles, kernel
@@ -20,19 +22,24 @@ def affine(block: Singles, weights: Singles, bias: Singles, out: Singles) -> Non
         store(out, unit, total)
 
 
-@kernel
-def squared_length(
-    features: Singles, columns: Ints, weights: Singles, bias: Singles, scale: float, shift: float
-) -> Floats:
+class SquaredLength(NamedTuple):
     """`scale * |weights @ x + bias|² + shift` for each transaction."""
-    lengths = np.zeros(features.shape[1])
-    block, projected = new_block(len(columns)), new_block(len(weights))
-    for start in range(0, features.shape[1], LANES):
-        rows = fill_block(features, columns, start, block)
-        affine(block, weights, bias, projected)
-        for unit in range(len(weights)):
-            for row in range(rows):
-                lengths[np.uint64(start) + row] += np.float64(projected[unit, row]) ** 2
-    for row in range(len(lengths)):
-        lengths[row] = scale * lengths[row] + shift
-    return lengths
+
+    columns: Ints
+    weights: Singles
+    bias: Singles
+    scale: float = 1.0
+    shift: float = 0.0
+
+    def score(self, features: Singles) -> Floats:
+        lengths = np.zeros(features.shape[1])
+        block, projected = new_block(len(self.columns)), new_block(len(self.weights))
+        for start in range(0, features.shape[1], LANES):
+            rows = fill_block(features, self.columns, start, block)
+            affine(block, self.weights, self.bias, projected)
+            for unit in range(len(self.weights)):
+                for row in range(rows):
+                    lengths[np.uint64(start) + row] += np.float64(projected[unit, row]) ** 2
+        for row in range(len(lengths)):
+            lengths[row] = self.scale * lengths[row] + self.shift
+        return lengths

@@ -1,13 +1,13 @@
 """How much of a transaction the principal components of normal ones fail to reconstruct."""
 
-import msgspec
 import numpy as np
 
-from oddwire.arrays import Floats, Singles
-from oddwire.detectors.linear import squared_length
+from oddwire.arrays import Floats
+from oddwire.detectors.formula import BaseDetector
+from oddwire.detectors.linear import SquaredLength
 
 
-class Pca(msgspec.Struct, frozen=True, tag="pca"):
+class Pca(BaseDetector, frozen=True, tag="pca"):
     columns: np.ndarray
     dropped: np.ndarray
     """The components that were not kept, at least one. The error is the projection on them."""
@@ -16,9 +16,9 @@ class Pca(msgspec.Struct, frozen=True, tag="pca"):
     error_range: tuple[float, float]
     """The least and greatest error in training."""
 
-    def score(self, features: Singles) -> Floats:
+    def formula(self) -> SquaredLength:
         """The summed squared reconstruction error."""
-        return squared_length(features, self.columns, self.dropped, self.bias, 1.0, 0.0)
+        return SquaredLength(self.columns, self.dropped, self.bias)
 
     def scaled(self, errors: Floats) -> Floats:
         """Errors min-max scaled to 0..1."""

@@ -6,11 +6,13 @@ of them at once, from the leaves up. Both add the same leaves in the same order.
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from oddwire.arrays import Floats, Ints, Records, Singles, kernel
+from oddwire.detectors.formula import evaluate
 from oddwire.detectors.lanes import LANES, fill_block, if_above, load, new_block, spread, store
 
 PLACE_UNIT = 128
@@ -22,6 +24,28 @@ _FORK = np.dtype(
     [("place", "u2"), ("kind", "u2"), ("threshold", "f4"), ("left", "f4"), ("right", "f4")]
 )
 """`left` and `right` are leaves, unless `kind` says that a side forks again."""
+
+
+class LeafSum(NamedTuple):
+    """`shift` and the leaves that each transaction reaches, or 2 to the power of that."""
+
+    columns: Ints
+    places: np.ndarray
+    thresholds: Singles
+    leaves: Singles
+    forks: Records
+    ends: Ints
+    shift: float
+    as_power: bool
+
+    def score(self, features: Singles) -> Floats:
+        if features.shape[1] < _WORTH_A_BLOCK:
+            totals = _walk(features, self.columns, self.places, self.thresholds, self.leaves)
+        else:
+            totals = _sweep(features, self.columns, self.forks, self.ends, self.leaves.shape[1])
+        for row, total in enumerate(totals):
+            totals[row] = np.exp2(total + self.shift) if self.as_power else total + self.shift
+        return totals
 
 
 class Trees(msgspec.Struct, frozen=True, dict=True):
@@ -38,10 +62,12 @@ class Trees(msgspec.Struct, frozen=True, dict=True):
     def _forks(self) -> tuple[Records, Ints]:
         return _real_forks(self.places, self.thresholds, self.leaves)
 
+    def formula(self, shift: float = 0.0, *, as_power: bool = False) -> LeafSum:
+        padded = self.columns, self.places, self.thresholds, self.leaves
+        return LeafSum(*padded, *self._forks, shift, as_power)
+
     def total(self, features: Singles) -> Floats:
-        if features.shape[1] < _WORTH_A_BLOCK:
-            return _walk(features, self.columns, self.places, self.thresholds, self.leaves)
-        return _sweep(features, self.columns, *self._forks, self.leaves.shape[1])
+        return evaluate(self.formula(), features)
 
 
 @kernel

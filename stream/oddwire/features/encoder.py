@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from oddwire.arrays import Floats, Records, Singles, kernel
+from oddwire.bundles import Bundle, bundle
 
 Shape = Literal["linear", "sqrt", "log", "lookup", "blank"]
 _LINEAR, _SQRT, _LOG, _LOOKUP, _BLANK = range(5)
@@ -39,16 +40,19 @@ class Feature(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 _NUMBERS = ("usual", "origin", "unit", "low", "high", "mean", "spread", "floor", "ceiling")
-_PLAN = np.dtype(
+_STEP = np.dtype(
     [("source", "u8"), ("shape", "i8"), ("table_start", "i8"), *((n, "f8") for n in _NUMBERS)]
 )
+
+Plan = Bundle[tuple[Records, Floats]]
+"""A step for each feature, and all the lookup tables."""
 
 
 class Encoder(msgspec.Struct, frozen=True, dict=True):
     features: tuple[Feature, ...]
 
     @cached_property
-    def _plan(self) -> tuple[Records, Floats]:
+    def plan(self) -> Plan:
         rows, tables = [], list[float]()
         for feature in self.features:
             shape = get_args(Shape).index(feature.shape)
@@ -56,22 +60,22 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
                 (feature.source, shape, len(tables), *(getattr(feature, n) for n in _NUMBERS))
             )
             tables += feature.table
-        return np.array(rows, _PLAN), np.array(tables, np.float64)
+        return bundle((np.array(rows, _STEP), np.array(tables, np.float64)))
 
     def encode(self, measurements: Floats) -> Singles:
         """A row per feature and a column per transaction, which is what detectors vectorise on."""
-        features = np.empty((len(self.features), len(measurements)), np.float32)
-        _encode(measurements, *self._plan, features)
-        return features
+        return encode(self.plan, measurements)
 
 
 @kernel
-def _encode(measurements: Floats, plan: Records, tables: Floats, out: Singles) -> None:
+def encode(plan: Plan, measurements: Floats) -> Singles:
+    steps, tables = plan.contents
+    out = np.empty((len(steps), len(measurements)), np.float32)
     values = np.empty(_BLOCK)
     for start in range(0, len(measurements), _BLOCK):
         first, rows = np.uint64(start), np.uint64(min(_BLOCK, len(measurements) - start))
-        for feature in range(len(plan)):
-            step = plan[feature]
+        for feature in range(len(steps)):
+            step = steps[feature]
             source, shape, usual = step["source"], step["shape"], step["usual"]
             for row in range(rows):
                 x = measurements[first + row, source]
@@ -86,6 +90,7 @@ def _encode(measurements: Floats, plan: Records, tables: Floats, out: Singles) -
             floor, ceiling = step["floor"], step["ceiling"]
             for row in range(rows):
                 out[feature, first + row] = min(max((values[row] - mean) * scale, floor), ceiling)
+    return out
 
 
 @kernel

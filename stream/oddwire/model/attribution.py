@@ -5,16 +5,39 @@ and when it alone is unusual. This explains every kind of detector in the same w
 groups furthest from usual are tried.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oddwire.arrays import Floats, Ints, Singles, kernel
+from oddwire.bundles import Bundle
+from oddwire.features.encoder import Plan, encode
+from oddwire.model.ensemble import Packed, opinions
 
 MOST_REASONS = 3
 _CANDIDATES = 8
 
 
+class Inquiry(NamedTuple):
+    plan: Plan
+    ensemble: Bundle[Packed]
+    usual: Singles
+    usual_score: float
+    owners: Ints
+    """The source that each feature speaks for."""
+    group_of: Ints
+
+
 @kernel
-def variants_of(features: Singles, usual: Singles, group_of: Ints) -> tuple[Singles, Ints, Floats]:
+def attribute(inquiry: Bundle[Inquiry], measurements: Floats) -> tuple[Ints, Floats]:
+    """For each row, its most telling sources and their shares."""
+    plan, ensemble, usual, usual_score, owners, group_of = inquiry.contents
+    variants, leaders, away = _variants_of(encode(plan, measurements), usual, group_of)
+    return _top_shares(opinions(ensemble, variants)[1][-1], usual_score, owners, leaders, away)
+
+
+@kernel
+def _variants_of(features: Singles, usual: Singles, group_of: Ints) -> tuple[Singles, Ints, Floats]:
     """For each transaction: itself, then each candidate group alone, and all but that group.
 
     Also each candidate's furthest feature, and how far that is from usual.
@@ -45,10 +68,9 @@ def variants_of(features: Singles, usual: Singles, group_of: Ints) -> tuple[Sing
 
 
 @kernel
-def top_shares(
+def _top_shares(
     scores: Floats, usual: float, owners: Ints, leaders: Ints, away: Floats
 ) -> tuple[Ints, Floats]:
-    """`owners` gives the source that each feature speaks for."""
     rows, tried = leaders.shape
     top = np.empty((rows, min(tried, MOST_REASONS)), np.int64)
     shares, effects = np.empty(top.shape), np.empty(tried)

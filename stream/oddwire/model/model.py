@@ -18,7 +18,7 @@ from oddwire.features.schema import Schema
 from oddwire.features.sources import Source, sources_of
 from oddwire.model.about import About
 from oddwire.model.baseline import Baseline
-from oddwire.model.ensemble import Ensemble
+from oddwire.model.ensemble import Ensemble, opinions
 from oddwire.model.file import read_file, write_file
 from oddwire.model.session import Session
 
@@ -111,8 +111,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, kw_only=True):
         return Scores(score, score >= self.threshold, measurements, scores, self.ensemble, raw)
 
     def _judge_chunk(self, measurements: Floats) -> tuple[Floats, Floats]:
-        raw = self.ensemble.raw(self.encoder.encode(measurements))
-        return raw, self.ensemble.combine(raw)
+        return opinions(self.ensemble.packed, self.encoder.encode(measurements))
 
     @cached_property
     def decoder(self) -> Decoder:

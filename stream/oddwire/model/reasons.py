@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from oddwire.arrays import Floats, Ints
+from oddwire.bundles import bundle
 from oddwire.card_numbers import masked
 from oddwire.features.schema import Transactions
 from oddwire.features.sources import AGAINST_CARD_USUAL, AMOUNT_PHRASE, BURSTS, SAID_TOGETHER
 from oddwire.features.values import as_text
 from oddwire.messages import Reason
-from oddwire.model.attribution import top_shares, variants_of
+from oddwire.model.attribution import Inquiry, attribute
 from oddwire.model.model import Model
 
 _LEAST_SHARE = 0.1
@@ -25,8 +26,6 @@ class Explainer:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._sources = model.sources
-        self._usual = model.encoder.encode(model.usual[None]).ravel()
-        self._usual_score = float(model.judge(model.usual[None]).score[0])
         usual: list[Value] = model.usual.tolist()
         for i, levels in enumerate(model.measurer.levels, len(model.schema.numbers)):
             usual[i] = levels[0] if levels else None
@@ -37,8 +36,16 @@ class Explainer:
         self._index = {source.name: i for i, source in enumerate(self._sources)}
         self._amount = self._index[roles.amount] if roles.card and roles.amount else -1
         owners = [self._spoken_for(feature.source) for feature in model.encoder.features]
-        self._owners = np.array(owners)
-        _, self._group_of = np.unique([self._story(owner) for owner in owners], return_inverse=True)
+        self._inquiry = bundle(
+            Inquiry(
+                model.encoder.plan,
+                model.ensemble.packed,
+                usual=model.encoder.encode(model.usual[None]).ravel(),
+                usual_score=float(model.judge(model.usual[None]).score[0]),
+                owners=np.array(owners),
+                group_of=np.unique(list(map(self._story, owners)), return_inverse=True)[1],
+            )
+        )
 
     def _spoken_for(self, index: int) -> int:
         source = self._sources[index]
@@ -57,7 +64,7 @@ class Explainer:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
             measured = measurements.take(some, axis=0)
-            sources, shares = self._shares(measured)
+            sources, shares = attribute(self._inquiry, measured)
             for row, values, top, parts in zip(
                 some.tolist(), measured.tolist(), sources.tolist(), shares.tolist(), strict=True
             ):
@@ -65,13 +72,6 @@ class Explainer:
                 pairs = [(s, part) for s, part in zip(top, parts, strict=True) if part >= least]
                 explained.append([self._reason(batch, row, values, *pair) for pair in pairs])
         return explained
-
-    def _shares(self, measurements: Floats) -> tuple[Ints, Floats]:
-        """For each row, its most telling sources and their shares."""
-        ensemble, features = self._model.ensemble, self._model.encoder.encode(measurements)
-        variants, leaders, away = variants_of(features, self._usual, self._group_of)
-        scores = ensemble.combine(ensemble.raw(variants))[-1]
-        return top_shares(scores, self._usual_score, self._owners, leaders, away)
 
     def _reason(
         self, batch: Transactions, row: int, values: list[float], index: int, share: float

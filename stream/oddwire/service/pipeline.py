@@ -82,7 +82,9 @@ class Pipeline:
             self.checkpoint.alerted += [(ids[row], times.item(row)) for row in rows.tolist()]
         self.metrics.scored(batch.timestamps_ms, scores, time.perf_counter() - began)
         self.good_messages = batch.values[:_SAMPLE]
-        if began > self._rehearse_s and not len(rows) and len(batch) < _QUIET_ROWS:
+        if len(rows):
+            self._rehearse_s = began + _REHEARSE_S
+        elif began > self._rehearse_s and len(batch) < _QUIET_ROWS:
             # Alerts are rare, so their code would drop out of the processor's caches. Making one
             # and throwing it away takes up to 3% of a core, and gets real ones out a tenth sooner.
             self._rehearse_s = began + _REHEARSE_S
