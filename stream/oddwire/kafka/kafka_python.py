@@ -112,6 +112,18 @@ def _take_before_fetching(fetcher: Any) -> None:
     fetcher._send_fetches_async = send_if_all_taken
 
 
+def _trust_known_coordinator(coordinator: Any) -> None:
+    """Each poll of kafka-python 3.0 asks its network thread whether the coordinator is known, which
+    holds up the next fetch. Heartbeats, joins and commits each notice a lost one for themselves.
+    """
+    find = coordinator.ensure_coordinator_ready
+
+    def find_if_unknown(timeout_ms: float | None = None) -> bool:
+        return coordinator.coordinator_id is not None or bool(find(timeout_ms))
+
+    coordinator.ensure_coordinator_ready = find_if_unknown
+
+
 class Consumer:
     def __init__(self, options: Options, group: str | None) -> None:
         self._client = _make(kafka.KafkaConsumer, options, group_id=group)
@@ -126,6 +138,7 @@ class Consumer:
         # When new partitions start a rebalance and a poll times out during it, kafka-python 3.0
         # forgets that it was joining, and owns nothing for good. No public call reminds it.
         self._rebalances = _Rebalances(listener, self._client._coordinator.request_rejoin)
+        _trust_known_coordinator(self._client._coordinator)
         split_batches_for(self._client)
         self._client.subscribe([topic], listener=self._rebalances)
         # A leader without the topic's metadata would hand out nothing, and join again.
