@@ -44,9 +44,10 @@ def serve(model_path: Path, settings: Settings) -> None:
 
 
 def _tune_process() -> None:
-    # What was loaded stays, and batches hold no cycles: the collector would only add pauses.
+    # What was loaded stays, and batches hold no cycles, so one batch should not start a collection.
+    # But kafka-python leaves cycles at every fetch: collecting 50,000 objects would take 20 ms.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(6000)
     sys.setswitchinterval(0.0005)  # kafka-python's threads need the GIL to send an alert
     # glibc would give each fetch's buffers back to the system, only to fault them in again.
     if platform.libc_ver()[0] == "glibc":
