@@ -11,7 +11,7 @@ from benchmarks.speed.workloads import Workloads
 from benchmarks.tables import table
 
 ROWS = 3_000_000
-ROUNDS = 3
+ROUNDS = 7
 ROOT = Path(__file__).parent.parent.parent
 
 
