@@ -69,8 +69,12 @@ class Explainer:
                 some.tolist(), measured.tolist(), sources.tolist(), shares.tolist(), strict=True
             ):
                 least = min(parts[0], _LEAST_SHARE)
-                pairs = [(s, part) for s, part in zip(top, parts, strict=True) if part >= least]
-                explained.append([self._reason(batch, row, values, *pair) for pair in pairs])
+                reasons: dict[str, Reason] = {}
+                for index, share in zip(top, parts, strict=True):
+                    if share >= least:  # two sources can come to be told as the same one
+                        reason = self._reason(batch, row, values, index, share)
+                        reasons.setdefault(reason.feature, reason)
+                explained.append(list(reasons.values()))
         return explained
 
     def _reason(
