@@ -1,5 +1,6 @@
 """Card history and merchant risk."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import pairwise
 from textwrap import wrap
@@ -39,6 +40,21 @@ def test_batch_boundaries_change_nothing(card_model):
     assert np.array_equal(np.concatenate(parts), whole)
     assert np.array_equal(card_model.score(MESSAGES).score, whole)
     assert not np.array_equal(session.score(MESSAGES).score, whole)
+
+
+def test_threads_can_share_a_session(card_model):
+    cards = [[pay(60 * i, i, f"card-{k}-{i % 200}") for i in range(600)] for k in range(4)]
+    session = card_model.session()
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(lambda own: [session.score([p]).score[0] for p in own], cards))
+    assert found == [card_model.score(own).score.tolist() for own in cards]
+
+
+def test_no_reason_is_given_twice(card_model):
+    batch = card_model.decoder.convert(MESSAGES)
+    measurements = card_model.score(MESSAGES).measurements
+    for reasons in Explainer(card_model).explain(batch, measurements, np.arange(len(MESSAGES))):
+        assert 1 <= len(reasons) == len({reason.feature for reason in reasons})
 
 
 def test_counts_and_spending_decay_by_their_half_lives(card_model):

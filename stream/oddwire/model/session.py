@@ -1,5 +1,6 @@
 """Scoring that remembers: one transaction after another, in event time."""
 
+import threading
 from typing import TYPE_CHECKING, cast
 
 from oddwire.arrays import Floats
@@ -15,6 +16,7 @@ class Session:
     def __init__(self, model: "Model", history: History) -> None:
         self.model = model
         self.history = history
+        self._turn = threading.Lock()  # kernels change the history without holding the GIL
 
     def score(self, transactions: "Input") -> "Scores":
         """Score a list of dicts or a data frame, and add it to the history.
@@ -25,7 +27,9 @@ class Session:
         model = self.model
         if isinstance(transactions, list | tuple):
             batch = model.decoder.convert(transactions)
-            return model.judge(model.measurer.measure(batch, self.history))
+            with self._turn:
+                measured = model.measurer.measure(batch, self.history)
+            return model.judge(measured)
         if not hasattr(type(transactions), "columns"):
             raise InputError("Transactions must be a list of dicts, or a pandas or Polars frame.")
         return self.score_frame(cast("Frame", transactions))
@@ -42,6 +46,7 @@ class Session:
 
     def score_table(self, batch: Transactions, labels: Floats | None) -> "Scores":
         """Rows in any order, and their labels: 1 for fraud, 0 for normal, NaN for unknown."""
-        model = self.model
-        measured = model.measurer.measure_table(batch, labels, model.label_delay_s, self.history)
-        return model.judge(measured)
+        measurer, delay_s = self.model.measurer, self.model.label_delay_s
+        with self._turn:
+            measured = measurer.measure_table(batch, labels, delay_s, self.history)
+        return self.model.judge(measured)
